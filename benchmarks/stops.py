@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from milbench.running.store import read_run
+from milbench.running.reading import read_run
 
 FOLDS = 300
 LEARNER = """

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from milbench.parameters import check_keywords
-from milbench.registry import Plugins, Registry, registry_for
+from milbench.registry import Plugins, registry_for
 from milbench.report.folder import write_outputs
 from milbench.report.progress import progress_bar
 from milbench.results import Results
@@ -49,10 +49,10 @@ def compare(
     registry = registry_for(plugins)
     if suite is not None:
         suite = suite if isinstance(suite, Suite) else read_suite(suite, registry)
+        registry = suite.with_plugins(registry)
         learners = suite.installed_learners(registry) if learners is None else learners
         data = suite.data if data is None else data
         metrics, settings = metrics or suite.metrics, suite.settings | settings
-        registry = Registry([*registry.files, *suite.plugins]) if suite.plugins else registry
     learners, data = ([] if items is None else items for items in (learners, data))
     if settings.get("out") is not None:
         settings["out"] = Path(settings["out"]).expanduser()

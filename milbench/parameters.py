@@ -54,9 +54,9 @@ def _format_value(value: Any) -> str:
     return f'"{value}"' if isinstance(value, str) and _parse_value(value) != value else str(value)
 
 
-def check_keywords(owner: str, function: Callable[..., Any], given: Iterable[str], skip: int = 0) -> None:
-    """Refuse a keyword that `function` does not take after its first `skip` arguments."""
-    parameters = list(inspect.signature(function).parameters.values())[skip:]
+def check_keywords(owner: str, function: Callable[..., Any], given: Iterable[str]) -> None:
+    """Refuse a keyword that `function` does not take."""
+    parameters = inspect.signature(function).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return
     known = [parameter.name for parameter in parameters]

@@ -16,9 +16,9 @@ from milbench.parameters import Range, check_value
 from milbench.registry import Plugins, registry_for
 from milbench.report.html import notebook_view, write_report
 from milbench.report.terminal import show
+from milbench.running.reading import read_run
 from milbench.running.records import Record, Run
 from milbench.running.scoring import fold_of, measure_each
-from milbench.running.store import read_run
 
 
 class Results(Run):

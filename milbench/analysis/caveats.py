@@ -7,7 +7,8 @@ import numpy as np
 
 from milbench.analysis.leaderboard import Standings
 from milbench.analysis.trials import Trials
-from milbench.analysis.wording import listed, spelt
+from milbench.analysis.wording import spelt
+from milbench.phrases import listed
 
 
 def caveats(standings: Standings) -> list[str]:

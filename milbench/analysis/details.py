@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from milbench.analysis.trials import Trials
-from milbench.analysis.wording import counted, listed
 from milbench.data.arrays import Array, Floats, Ints
+from milbench.phrases import counted, listed
 from milbench.running.records import Record, Run
 
 

@@ -8,8 +8,9 @@ from milbench.analysis.leaderboard import Standings
 from milbench.analysis.pairwise import Duels, Pairwise
 from milbench.analysis.statistics import ALPHA, least_wilcoxon_p
 from milbench.analysis.trials import Trials
-from milbench.analysis.wording import counted, listed, number_style, p_equals, p_text, percent, spelt
+from milbench.analysis.wording import number_style, p_equals, p_text, percent, spelt
 from milbench.data.arrays import Array, Floats, Ints
+from milbench.phrases import counted, listed
 
 
 def verdict(pairwise: Pairwise) -> list[str]:

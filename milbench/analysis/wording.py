@@ -1,6 +1,4 @@
-"""Numbers and lists as they are written in sentences."""
-
-from collections.abc import Iterable
+"""Metrics and numbers as they are written in sentences."""
 
 import numpy as np
 
@@ -12,18 +10,6 @@ _SPELLINGS = {"auc": "AUC", "mcc": "MCC", "f1": "F1"}
 def spelt(metric: str) -> str:
     """A metric's name in running text: "instance_auc" is "instance AUC"."""
     return " ".join(_SPELLINGS.get(word, word) for word in metric.split("_"))
-
-
-def listed(names: Iterable[str], most: int = 5, joint: str = "and") -> str:
-    """ "a, b and c", or "a, b and 7 others"."""
-    words = list(names)
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1} others"]
-    return f" {joint} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 
 def p_text(p_value: float) -> str:

@@ -5,17 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from milbench.cli.options import Jobs, Learners, PluginFiles
+from milbench.cli.options import DataSets, Jobs, Learners, Memory, PluginFiles, Scheduler, Timeout
 from milbench.parameters import parse_spec
 
 
 def command(
     suite: Annotated[str, Argument(help="The suite that gives the learners and the data.")] = "pac",
     learners: Learners = None,
-    data: Annotated[
-        list[str] | None,
-        Option("--data", "-d", metavar="DATA", help="A generator, name or path. Repeatable."),
-    ] = None,
+    data: DataSets = None,
     bags: Annotated[
         list[str] | None,
         Option(
@@ -31,9 +28,9 @@ def command(
     seed: int = 0,
     plugins: PluginFiles = None,
     jobs: Jobs = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="Time limit for each trial.")] = None,
-    memory: Annotated[float | None, Option(metavar="MB", help="Memory limit for each trial.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
     out: Annotated[Path, Option(metavar="DIR")] = Path("reports", "curve"),
 ) -> None:
     """Error against the number of training bags, beside the theorems' bounds."""

@@ -19,7 +19,8 @@ def command(
     plugins: PluginFiles = None,
 ) -> None:
     """Train one learner on all the data, and save it for `milbench predict`."""
-    from milbench.cli.guards import learner_faults, refuse_overwriting
+    from milbench.cli.faults import learner_faults
+    from milbench.data.files import refuse_overwriting
     from milbench.parameters import format_spec
     from milbench.predicting.fitting import fit
 

@@ -25,7 +25,8 @@ def command(
     plugins: PluginFiles = None,
 ) -> None:
     """Score new bags, and their instances, with a saved model."""
-    from milbench.cli.guards import learner_faults, refuse_overwriting
+    from milbench.cli.faults import learner_faults
+    from milbench.data.files import refuse_overwriting
     from milbench.predicting.scoring import output_files, predict
 
     refuse_overwriting(output_files(out, instances), model, data)

@@ -5,16 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from milbench.cli.options import Jobs, Learners, PluginFiles
+from milbench.cli.options import DataSets, Jobs, Learners, Memory, PluginFiles, Scheduler, Timeout
 
 
 def command(
     suite: Annotated[str | None, Argument(help="A suite's name or TOML file.  [default: quick]")] = None,
     learners: Learners = None,
-    data: Annotated[
-        list[str] | None,
-        Option("--data", "-d", metavar="DATA", help="A name, generator or path. Repeatable."),
-    ] = None,
+    data: DataSets = None,
     metrics: Annotated[
         list[str] | None, Option("--metric", "-m", metavar="METRIC", help="Repeatable; the first one ranks.")
     ] = None,
@@ -30,9 +27,9 @@ def command(
     ] = False,
     jobs: Jobs = None,
     threads: Annotated[int | None, Option(help="Threads for each fold.  [default: 1]")] = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="Time limit for each fold.")] = None,
-    memory: Annotated[float | None, Option(metavar="MB", help="Memory limit for each fold.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="[default: reports/SUITE, or reports/run]")
     ] = None,

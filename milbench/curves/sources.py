@@ -10,8 +10,8 @@ from milbench.analysis.curves import Condition
 from milbench.data.arrays import Ints
 from milbench.errors import InputError
 from milbench.registry import Registry
+from milbench.running.choices import Choice
 from milbench.running.plan import Plan, Problem
-from milbench.running.suite import Choice
 
 _LADDER = [10 * 2**step for step in range(14)]
 """The numbers of bags that are tried when none are given."""

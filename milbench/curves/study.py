@@ -10,7 +10,7 @@ from milbench.curves.sources import sources_of
 from milbench.curves.trials import Runner
 from milbench.errors import InputError
 from milbench.parameters import SHARE, Range, check_value
-from milbench.registry import Plugins, Registry, registry_for
+from milbench.registry import Plugins, registry_for
 from milbench.report.progress import progress_bar
 from milbench.running.plan import make_plan
 from milbench.running.provenance import provenance
@@ -67,11 +67,9 @@ def curve(
     sizes, registry = _checked_sizes(bags), registry_for(plugins)
     if learners is None or data is None:
         chosen = read_suite(suite, registry)
-        learners, data = (
-            chosen.learners if learners is None else learners,
-            chosen.data if data is None else data,
-        )
-        registry = Registry([*registry.files, *chosen.plugins]) if chosen.plugins else registry
+        registry = chosen.with_plugins(registry)
+        learners = chosen.installed_learners(registry) if learners is None else learners
+        data = chosen.data if data is None else data
     counts = (trials, trials) if trials else _TRIALS
     running = {"jobs": jobs, "timeout": timeout, "memory": memory, "scheduler": scheduler}
     settings = Settings("hold-out", repeats=counts[0], seed=seed, test_bags=test_bags, **running)

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from milbench.data.arrays import Array, Ints, Matrix, offsets_of, read_only
+from milbench.data.arrays import Array, Ints, Matrix, offsets_of, read_only, run_positions
 from milbench.errors import InputError
 
 BLOCK_VALUES = 1 << 22
@@ -47,7 +47,7 @@ class Bags(Sequence[Matrix]):
             first = int(shifts[0]) if len(self) else 0
             whole = self.n_instances == self._rows.shape[0]
             return self._rows if whole else self._rows[first : first + self.n_instances]
-        rows = np.repeat(shifts, self.sizes) + np.arange(self.n_instances)
+        rows = run_positions(self._starts, self.sizes)
         return self._rows[rows] if self.is_sparse else read_only(self._rows.take(rows, axis=0))
 
     @cached_property
@@ -84,7 +84,11 @@ class Bags(Sequence[Matrix]):
     def blocks(self, values: int = BLOCK_VALUES) -> Iterator["Bags"]:
         """Consecutive runs of whole bags, each of about `values` numbers or else one bag."""
         width = self._rows.nnz // max(self._rows.shape[0], 1) if self.is_sparse else self.n_features
-        rows, start = values // max(width, 1), 0
+        return self.runs(values // max(width, 1))
+
+    def runs(self, rows: int) -> Iterator["Bags"]:
+        """Consecutive runs of whole bags, each of at most so many instances or else one bag."""
+        start = 0
         while start < len(self):
             stop = int(np.searchsorted(self.offsets, self.offsets[start] + rows, side="right")) - 1
             stop = max(stop, start + 1)

@@ -1,24 +1,17 @@
 """What features are called, and which of them `ignore=` and `keep=` name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from milbench.data.arrays import Ints
 from milbench.errors import InputError, suggestion
-
-SHOWN = 8
+from milbench.phrases import first_few
 
 
 class NoSuchFeature(InputError):
     """`ignore=` or `keep=` names a feature that the data lacks."""
-
-
-def listed(names: Iterable[str], separator: str = ", ") -> str:
-    """The first few names, for a message."""
-    names = list(names)
-    return separator.join(names[:SHOWN]) + f" and {len(names) - SHOWN:,} more" * (len(names) > SHOWN)
 
 
 def are_numbered(names: Sequence[str] | None) -> bool:
@@ -71,5 +64,5 @@ def remaining_features(ignore: Any, names: Sequence[str] | None, count: int) -> 
     if len(dropped) == count:
         raise InputError(f"ignore={ignore} leaves no feature. Ignore fewer.")
     left = np.delete(np.arange(count), dropped)
-    note = f"Ignored features: {listed(feature_name(names, position) for position in dropped)}."
+    note = f"Ignored features: {first_few(feature_name(names, position) for position in dropped)}."
     return left, [feature_name(names, position) for position in left.tolist()], note

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -17,19 +17,6 @@ from milbench.parameters import check_value
 
 Box = tuple[Floats, Floats]
 """The lower and the upper corner of a closed box."""
-
-
-class BoxConcept(Protocol):
-    """The box that a generator labelled its instances with."""
-
-    @property
-    def box(self) -> Box: ...
-
-    def error(self, box: Box) -> float:
-        """The chance that `box` and the true box label a new bag differently."""
-
-    def overlap(self, box: Box) -> float:
-        """The chance that an instance lies in both boxes, given that it lies in one."""
 
 
 class Dataset:

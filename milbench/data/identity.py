@@ -76,3 +76,7 @@ def bags_digest(bags: Bags) -> str:
         else (rows,)
     )
     return digest_of(bags.offsets, str(bags.n_features), *values)
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from milbench.data.arrays import Floats, Ints
-from milbench.data.columns import feature_name, listed
+from milbench.data.columns import feature_name
 from milbench.data.dataset import Dataset
 from milbench.data.leaks import label_features, leak_message, log_choices
 from milbench.data.loading import load
 from milbench.data.scanning import bag_ranges
+from milbench.phrases import counted, first_few
 from milbench.registry import Plugins
 
 SEPARATION_LUCK = 1e-3
@@ -91,20 +92,20 @@ def _examine_features(found: Inspection) -> None:
     if message := leak_message(data, leaks):
         say(f"A run will stop: {message}")
     if kept := [name for name in found.label_features if name in data.kept]:
-        say(f"Kept although just the label: {listed(kept)}.")
+        say(f"Kept although just the label: {first_few(kept)}.")
     if names := found.separating_features:
         say(
-            f"One threshold tells every bag's class on {_counted(len(names), 'feature')}: {listed(names)}. "
+            f"One threshold tells every bag's class on {counted(len(names), 'feature')}: {first_few(names)}. "
             "If that is a row number, an id or an instance label, drop it with ignore=."
         )
     if names := found.constant_features:
-        say(f"{_counted(len(names), 'constant feature')}: {listed(names)}.")
+        say(f"{counted(len(names), 'constant feature')}: {first_few(names)}.")
     if not data.bags.has_only_finite_values:
         parts = (block.instances for block in data.bags.blocks())
         found.missing_values = sum(int(np.isnan(p.data if data.bags.is_sparse else p).sum()) for p in parts)
     if found.missing_values:
         say(
-            f"{_counted(found.missing_values, 'missing value')}, to be filled with each training fold's "
+            f"{counted(found.missing_values, 'missing value')}, to be filled with each training fold's "
             f"{data.impute}."
         )
 
@@ -151,26 +152,21 @@ def _examine_bags(found: Inspection) -> None:
             found.conflicts.append(found.duplicates[-1])
     if sets:
         say(
-            f"{_counted(len(data) - len(counts), 'duplicate bag')}, in {_counted(len(sets), 'set')} of "
+            f"{counted(len(data) - len(counts), 'duplicate bag')}, in {counted(len(sets), 'set')} of "
             f"identical bags: {_sets(found.duplicates)}. The folds that milbench makes "
             "keep each set whole."
         )
     if found.conflicts:
         say(
-            f"{_counted(len(found.conflicts), 'set')} of identical bags with conflicting labels: "
+            f"{counted(len(found.conflicts), 'set')} of identical bags with conflicting labels: "
             f"{_sets(found.conflicts)}. No learner can get them all right."
         )
     for number, (train, test) in enumerate(data.splits or ()):
         if repeated := np.isin(twins[test], twins[train]).sum():
             say(
-                f"In the data's own split {number}, the training bags repeat "
-                f"{_counted(repeated, 'test bag')}."
+                f"In the data's own split {number}, the training bags repeat {counted(repeated, 'test bag')}."
             )
 
 
 def _sets(sets: list[list[str]]) -> str:
-    return listed((listed(bags, " = ") for bags in sets), "; ")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+    return first_few((first_few(bags, " = ") for bags in sets), "; ")

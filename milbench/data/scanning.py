@@ -27,9 +27,8 @@ def bag_ranges(bags: Bags, features: Ints) -> Iterator[tuple[slice, Floats, Floa
     if bags.is_sparse:
         bags, features = bags.with_instances(bags.instances[:, features]), np.arange(len(features))
     step, start = max(BLOCK_VALUES // bags.n_features, 1), 0
-    while start < len(bags):
-        stop = max(int(np.searchsorted(bags.offsets, bags.offsets[start] + step, "right")) - 1, start + 1)
-        block = bags[start:stop]
+    for block in bags.runs(step):
+        stop = start + len(block)
         if len(block) > 1:
             rows, starts = _dense(block.instances, features), block.offsets[:-1]
             yield slice(start, stop), np.fmin.reduceat(rows, starts), np.fmax.reduceat(rows, starts)

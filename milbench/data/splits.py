@@ -8,6 +8,7 @@ import numpy as np
 
 from milbench.data.arrays import Array, Ints
 from milbench.data.bags import Bags
+from milbench.data.dealing import deal
 from milbench.data.identity import bag_fingerprints, split_units
 from milbench.errors import InputError
 
@@ -39,7 +40,7 @@ def k_fold(
     _need_units(table, folds, f"{folds} folds", classes, "Use fewer folds, or the leave-one-out protocol.")
     splits = []
     for repeat in range(repeats):
-        parts = _deal(table, np.ones(folds), np.random.default_rng([seed, repeat]))[units]
+        parts = deal(table, np.ones(folds), np.random.default_rng([seed, repeat]))[units]
         splits += [Split(repeat, fold, np.flatnonzero(parts == fold), len(labels)) for fold in range(folds)]
     return splits
 
@@ -58,7 +59,7 @@ def hold_out(
     table = _class_counts(labels, units)
     _need_units(table, 2, "a hold-out split", classes, "Add bags of that class.")
     shares = np.array([1 - share, share])
-    dealt = (_deal(table, shares, np.random.default_rng([seed, repeat]))[units] for repeat in range(repeats))
+    dealt = (deal(table, shares, np.random.default_rng([seed, repeat]))[units] for repeat in range(repeats))
     return [Split(repeat, 0, np.flatnonzero(parts), len(labels)) for repeat, parts in enumerate(dealt)]
 
 
@@ -67,7 +68,7 @@ def disjoint_samples(
 ) -> list[Split]:
     """Cut one large sample into a training and a test sample for each repeat, no bag in two."""
     shares = np.tile([train, test], repeats)
-    parts = _deal(_class_counts(labels, units), shares, np.random.default_rng(seed))[units]
+    parts = deal(_class_counts(labels, units), shares, np.random.default_rng(seed))[units]
     members = [np.flatnonzero(parts == part) for part in range(2 * repeats)]
     return [Split(r, 0, members[2 * r + 1], len(labels), members[2 * r]) for r in range(repeats)]
 
@@ -131,46 +132,3 @@ def _need_units(table: Ints, needed: int, purpose: str, classes: Any, way_out: s
         )
         name = rarest if classes is None else classes[rarest]
         raise InputError(f'Class "{name}" has only {bags} bags{grouped}: too few for {purpose}. {way_out}')
-
-
-def _deal(table: Ints, shares: Array, rng: np.random.Generator) -> Ints:
-    """The part for each unit, such that each part gets close to its share of every class."""
-    order = rng.permutation(len(table))
-    sizes = table.sum(axis=1)
-    parts = np.empty(len(table), dtype=np.int64)
-    totals = table.sum(axis=0)
-    targets = np.outer(shares / shares.sum(), totals)
-    held = np.zeros_like(targets)
-    large = order[sizes[order] > 1]
-    # Groups go one by one, the largest first, each to the part that is least full in its classes. Sizes
-    # are jittered, or the groups would fall the same way in every repeat.
-    for unit in large[np.argsort(-sizes[large] * rng.uniform(0.5, 1.5, len(large)))]:
-        parts[unit] = part = np.argmin((held / targets) @ (table[unit] / totals) + 1e-6 * held.sum(axis=1))
-        held[part] += table[unit]
-    singles = order[sizes[order] == 1]
-    single_labels = table[singles].argmax(axis=1)
-    for label in range(table.shape[1]):
-        members = singles[single_labels == label]
-        room = _apportion(
-            len(members), targets[:, label], held[:, label], (targets - held)[:, :label].sum(axis=1)
-        )
-        parts[members] = np.repeat(np.arange(len(shares)), room)
-        held[:, label] += room
-    return parts
-
-
-def _apportion(count: int, targets: Array, held: Array, owed: Array) -> Ints:
-    """Share `count` bags of a class out: first to parts with none, then to those furthest short."""
-    room = np.zeros(len(targets), dtype=np.int64)
-    room[np.flatnonzero(held == 0)[:count]] = 1
-    short = np.maximum(targets - held - room, 0)
-    if left := count - room.sum():
-        room += (short * min(1, left / short.sum())).astype(np.int64)
-        # Of the parts that are short by a fraction, those that earlier classes left short go first.
-        fraction = targets - held - room
-        room[
-            np.argsort(-np.where(fraction > 1e-9, fraction + owed, -np.inf), kind="stable")[
-                : count - room.sum()
-            ]
-        ] += 1
-    return room

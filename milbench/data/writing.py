@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from milbench.data.dataset import Dataset
+from milbench.data.files import refuse_overwriting, replacing
 from milbench.data.loading import load
 from milbench.data.writing_arff import write_arff
 from milbench.data.writing_text import write_table
 from milbench.errors import InputError
-from milbench.parameters import parse_spec
 
 
 def write_npz(data: Dataset, path: Path) -> None:
@@ -46,27 +46,14 @@ def convert(source: Any, path: str | os.PathLike[str], /, **options: Any) -> Dat
     write = WRITERS.get(target.suffix.lower())
     if write is None:
         raise InputError(f"{target}: the suffix chooses the format. End the name in {', '.join(WRITERS)}.")
-    _refuse_to_replace(source, target)
+    refuse_overwriting(
+        [target], *(x for x in (source, *options.values()) if isinstance(x, str | os.PathLike))
+    )
     data = load(source, **options)
     if data.splits and write is not write_npz:
         warnings.warn(
             f"{target} has no place for the data's own splits. An .npz file keeps them.", stacklevel=2
         )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # Half a table would read as a whole one with fewer bags.
-    unfinished = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        write(data, unfinished)
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with replacing(target) as draft:
+        write(data, draft)
     return data
-
-
-def _refuse_to_replace(source: Any, target: Path) -> None:
-    if isinstance(source, str | os.PathLike):
-        original = Path(parse_spec(os.fspath(source))[0]).expanduser()
-        if original.exists() and target.exists() and original.samefile(target):
-            raise InputError(
-                f"{target} is the file to be read, and would lose what is left out. Choose another name."
-            )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from milbench.data.arrays import Array, Matrix
+from milbench.data.arrays import Array, dense
 from milbench.data.dataset import Dataset
 from milbench.data.labels import has_obvious_positive
 from milbench.data.spreadsheet import guard
@@ -58,7 +58,7 @@ def column_names(data: Dataset) -> list[str]:
     if data.feature_names is None:
         return [f"f{number}" for number in range(1, data.bags.n_features + 1)]
     _refuse_repeats(data.feature_names, "features", "a table needs a name for each")
-    head = _dense(data.bags.instances[:FEWEST_COUNTED_ROWS])
+    head = dense(data.bags.instances[:FEWEST_COUNTED_ROWS])
 
     def is_mistakable(name: str, values: Array) -> bool:
         return is_usual_name(name) or name.startswith(FEATURE_PREFIX) or bool(why_no_feature(name, values))
@@ -85,12 +85,8 @@ def number_rows(data: Dataset, missing: str) -> Iterator[str]:
     rows, width = data.bags.instances, data.bags.n_features
     step = max(BLOCK_CELLS // width, 1)
     for start in range(0, rows.shape[0], step):
-        values = _dense(rows[start : start + step]).astype(np.float64).ravel()
+        values = dense(rows[start : start + step]).astype(np.float64).ravel()
         cells = pa.array(values, from_pandas=True).cast(pa.string()).fill_null(missing)
         yield from pc.binary_join(
             pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, width), cells), ","
         ).to_pylist()
-
-
-def _dense(rows: Matrix) -> Array:
-    return rows if isinstance(rows, np.ndarray) else np.asarray(rows.toarray())

@@ -14,7 +14,8 @@ from milbench.learning import building, contract
 from milbench.learning.adapting import adapted
 from milbench.learning.base import BagClassifier, checked_targets
 from milbench.learning.grids import Grid, as_grid, open_default_grid, settings_of, with_setting
-from milbench.learning.validation import HeldOut, held_out, ranking_quality
+from milbench.learning.ranking import ranking_quality
+from milbench.learning.validation import HeldOut, held_out
 from milbench.parameters import SEED, Range, check_value, parse_spec
 from milbench.registry import Plugins, registry_for
 
@@ -154,5 +155,5 @@ def _quality(metric: str, labels: Ints, answer: HeldOut) -> float:
     balanced = float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
     if metric == "balanced_accuracy" or answer.scores is None:
         return balanced
-    auc = ranking_quality(labels, answer.scores)
+    auc = float(np.nan_to_num(ranking_quality(labels, answer.scores), nan=0.5))
     return auc if metric == "auc" else (auc + balanced) / 2

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milbench.data.arrays import Array, Floats, Ints, Matrix
+from milbench.data.arrays import Floats, Ints, Matrix
 from milbench.data.bags import Bags
 from milbench.data.splits import Split
 from milbench.learning import contract
@@ -60,19 +60,6 @@ def held_out_from_table(
             found.append(HeldOut(scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1, scores))
         del fitting, testing
     return answers
-
-
-def ranking_quality(labels: Ints, scores: Floats) -> float:
-    """The area under the ROC curve; with a column of scores per class, its mean over the classes."""
-    if scores.ndim == 1:
-        return _auc(labels == 1, scores)
-    return float(np.mean([_auc(labels == label, scores[:, label]) for label in np.unique(labels)]))
-
-
-def _auc(positive: Array, scores: Floats) -> float:
-    negatives, positives = np.sort(scores[~positive]), scores[positive]
-    beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(beaten.mean() / 2 / len(negatives)) if len(negatives) and len(positives) else 0.5
 
 
 def _same_table(learner: DescribingClassifier, other: Any) -> bool:

@@ -11,8 +11,8 @@ from milbench.learning import contract
 from milbench.parameters import SEED, check_value
 from milbench.predicting.model import Model
 from milbench.registry import Plugins, registry_for
+from milbench.running.choices import build_learner, learner_name
 from milbench.running.fold import FoldData, ready_to_fit
-from milbench.running.plan import build_learner, learner_name
 
 NOT_CARRIED_OVER = frozenset(
     {"positive", "labelled", "impute", "labels", "splits", "suffix"}

@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 
 from milbench.data.bags import Bags
-from milbench.data.columns import are_numbered, listed, name_key
+from milbench.data.columns import are_numbered, name_key
 from milbench.data.dataset import Dataset
 from milbench.errors import InputError
+from milbench.phrases import first_few
 from milbench.predicting.model import Model
 
 
@@ -63,8 +64,8 @@ def _by_name(source: str, wanted: list[str], given: list[str]) -> list[int]:
     columns = [position[key(name)] for name in wanted if key(name) in position]
     unused = [given[column] for column in np.setdiff1d(np.arange(len(given)), columns)]
     if missing := [name for name in wanted if key(name) not in position]:
-        way_out = f"Add them, or rename some of: {listed(unused)}." if unused else "Add them."
-        raise InputError(f"{source} lacks features that the model needs: {listed(missing)}. {way_out}")
+        way_out = f"Add them, or rename some of: {first_few(unused)}." if unused else "Add them."
+        raise InputError(f"{source} lacks features that the model needs: {first_few(missing)}. {way_out}")
     if unused:
-        warnings.warn(f"{source} has columns that the model does not use: {listed(unused)}.", stacklevel=3)
+        warnings.warn(f"{source} has columns that the model does not use: {first_few(unused)}.", stacklevel=3)
     return columns

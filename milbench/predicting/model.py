@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 
 from milbench.data.arrays import Array
+from milbench.data.files import replacing
 from milbench.errors import InputError
 from milbench.registry import Plugins, Registry, registry_for
-from milbench.report.files import replacing
 
 MAGIC = b"milbench model\n"
 FORMAT = 1

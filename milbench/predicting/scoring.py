@@ -12,6 +12,7 @@ from milbench.data.arrays import Array, Floats
 from milbench.data.bags import Bags
 from milbench.data.columns import NoSuchFeature, are_numbered
 from milbench.data.dataset import Dataset
+from milbench.data.files import replacing
 from milbench.data.loading import Source, locate
 from milbench.data.spreadsheet import write_csv
 from milbench.errors import InputError
@@ -19,7 +20,6 @@ from milbench.learning import contract
 from milbench.predicting.matching import matched_bags
 from milbench.predicting.model import Model, load_model
 from milbench.registry import Plugins, registry_for
-from milbench.report.files import replacing
 
 TABLE_READERS = frozenset({"table", "excel", "parquet", "dataframe"})
 """These take the same options, so a model of a CSV file can score a workbook."""

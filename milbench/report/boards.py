@@ -9,8 +9,9 @@ from milbench.analysis.details import chosen_settings, hard_bags
 from milbench.analysis.leaderboard import Standings
 from milbench.analysis.roc import instance_quality
 from milbench.analysis.trials import Trials
-from milbench.analysis.wording import counted, listed, number_style, spelt
+from milbench.analysis.wording import number_style, spelt
 from milbench.data.arrays import Floats, Ints
+from milbench.phrases import counted, listed
 from milbench.report.table import MISSING, Cell, Table, Tone, number
 from milbench.running.records import Run
 

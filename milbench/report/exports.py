@@ -12,11 +12,11 @@ from milbench.analysis.caveats import caveats
 from milbench.analysis.leaderboard import Standings
 from milbench.analysis.pairwise import Pairwise
 from milbench.analysis.verdict import verdict
+from milbench.data.files import write_text
 from milbench.report import boards, charts
 from milbench.report.drawing import FONT_SIZE, Drawing
 from milbench.report.duels import pair_list
 from milbench.report.figures import literal, save_figure, styled
-from milbench.report.files import write_text
 from milbench.report.folder import write_frame
 from milbench.report.markup import latex, markdown, markdown_text
 from milbench.report.table import Table

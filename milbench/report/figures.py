@@ -11,7 +11,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from milbench.report.files import replacing
+from milbench.data.files import replacing
 from milbench.report.palette import GRID, INK, MUTED
 
 _STYLE: dict[Any, Any] = {

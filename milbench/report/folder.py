@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from milbench.analysis.leaderboard import Standings
+from milbench.data.files import replacing
 from milbench.data.spreadsheet import write_csv
-from milbench.report.files import replacing
 from milbench.report.html import write_report
 from milbench.running.records import Run
 

@@ -11,7 +11,8 @@ from milbench.analysis.pairwise import Pairwise
 from milbench.analysis.roc import LIMIT, is_cut_short
 from milbench.analysis.trials import Trials
 from milbench.analysis.verdict import verdict
-from milbench.analysis.wording import counted, spelt
+from milbench.analysis.wording import spelt
+from milbench.phrases import counted
 from milbench.report import boards, charts
 from milbench.report.duels import pair_list, pair_matrix
 from milbench.report.page import render, write_page

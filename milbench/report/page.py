@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from milbench.report.files import write_text
+from milbench.data.files import write_text
 
 
 @cache

@@ -18,6 +18,8 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
 
+from milbench.data.identity import short_hash
+
 _STANDARD = tuple(
     folder + os.sep for folder in (sysconfig.get_path("stdlib"), sys.base_exec_prefix + "/DLLs")
 )
@@ -67,7 +69,7 @@ class FileHashes(dict[str, bytes]):
         return self[file]
 
     def combined(self, files: Iterable[str]) -> str:
-        return hashlib.sha256(b"".join(self[file] for file in files)).hexdigest()[:32]
+        return short_hash(b"".join(self[file] for file in files))
 
 
 class CodeWatch:

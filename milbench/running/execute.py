@@ -139,11 +139,12 @@ class _Ledger:
                 log.write(f"{heading}\n{outcome.output.rstrip()}\n")
             outcome.output = ""
 
+    def _identity(self, split: Split) -> str:
+        """Which fold this is. Neither the learner nor when or where it runs is any part of that."""
+        return f"{self._plan.settings.seed} {split.repeat} {split.fold}"
+
     def _seed(self, split: Split) -> int:
-        """Depends on which fold this is, and on neither the learner nor when or where it runs."""
-        return int(digest_of(f"{self._plan.settings.seed} {split.repeat} {split.fold}")[:7], 16)
+        return int(digest_of(self._identity(split))[:7], 16)
 
     def _key(self, split: Split) -> str:
-        return digest_of(
-            f"{self._plan.settings.seed} {split.repeat} {split.fold}", split.test, split.chosen_train
-        )
+        return digest_of(self._identity(split), split.test, split.chosen_train)

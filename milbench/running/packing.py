@@ -1,6 +1,5 @@
 """A learner as bytes for the workers, and a key that tells it from any other."""
 
-import hashlib
 import io
 import sys
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 
+from milbench.data.identity import short_hash
 from milbench.errors import InputError
 from milbench.learning.contract import unfitted_copy
 from milbench.registry import module_name
@@ -34,7 +34,7 @@ def pack(name: str, learner: Any, threads: int) -> Packed:
             f"{name} cannot be copied to a worker: {type(error).__name__}: {error}. Let its constructor only "
             "store its parameters, and open files, locks and connections in fit."
         ) from error
-    return Packed(pickled.getvalue(), hashlib.sha256(stable.getvalue()).hexdigest()[:32])
+    return Packed(pickled.getvalue(), short_hash(stable.getvalue()))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no types

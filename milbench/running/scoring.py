@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from milbench.data.arrays import Floats, Ints
+from milbench.data.arrays import Floats, Ints, run_positions
 from milbench.data.dataset import Box
 from milbench.hookspecs import Metric
 from milbench.running.outcome import Outcome
@@ -37,9 +35,8 @@ def fold_of(data: "DataSummary", test: Ints, outcome: Outcome, concept: Any = No
     assert outcome.predictions is not None
     instance_labels = None
     if data.instance_labels is not None:
-        starts, sizes = data.offsets[test], data.offsets[test + 1] - data.offsets[test]
-        rows = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-        instance_labels = data.instance_labels[rows]
+        starts = data.offsets[test]
+        instance_labels = data.instance_labels[run_positions(starts, data.offsets[test + 1] - starts)]
     return Fold(
         labels=data.labels[test],
         predictions=outcome.predictions,

@@ -5,33 +5,19 @@ import re
 import tomllib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from milbench.errors import InputError, suggestion
 from milbench.parameters import format_spec, parse_spec
 from milbench.registry import Registry
+from milbench.running.choices import Choice
 from milbench.running.settings import Settings
 
 _SETTINGS = [setting.name for setting in fields(Settings)]
 _KEYS = ["description", "learners", "data", "metrics", "plugins", *_SETTINGS]
 _PATH_OPTIONS = ("labels", "splits")
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A learner or a data set by name. `label` is what the results call it."""
-
-    label: str
-    name: str
-    parameters: dict[str, Any] = field(default_factory=dict)
-    grid: Mapping[str, Any] | None = None
-    """Settings to choose among by inner cross-validation; empty for the learner's default grid."""
-
-    @classmethod
-    def from_spec(cls, spec: str) -> "Choice":
-        return cls(spec, *parse_spec(spec))
 
 
 @dataclass(frozen=True)
@@ -44,6 +30,9 @@ class Suite:
     plugins: list[Path]
     settings: dict[str, Any]
     text: str
+
+    def with_plugins(self, registry: Registry) -> Registry:
+        return Registry([*registry.files, *self.plugins]) if self.plugins else registry
 
     def installed_learners(self, registry: Registry) -> list[Choice]:
         """The learners, less those whose extra is missing. A warning names each."""

@@ -15,6 +15,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from milbench.learning.memory import LIMIT_VARIABLE
 from milbench.registry import import_file, module_name
 from milbench.running import clock, memory
 from milbench.running.code import CodeWatch
@@ -80,7 +81,7 @@ def _set_environment(environment: dict[str, str], conditions: Conditions) -> Non
     os.environ.clear()  # The fork server's dates from its own start.
     os.environ.update(environment | dict.fromkeys(_THREAD_VARIABLES, str(conditions.threads)))
     if conditions.memory:
-        os.environ["MILBENCH_FOLD_MEMORY_MB"] = str(conditions.memory)
+        os.environ[LIMIT_VARIABLE] = str(conditions.memory)
     _thread_pools.limit(limits=conditions.threads)
     sys.path[:0] = conditions.import_folders
 

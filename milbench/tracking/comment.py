@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from milbench.phrases import counted
 from milbench.report.markup import markdown, markdown_text
 from milbench.report.table import Cell, Table, number
 
@@ -19,7 +20,7 @@ _COSTS = {
 def comment(changes: pd.DataFrame, lost: pd.DataFrame, notes: list[str]) -> str:
     """Only what changed is listed, so that the comment stays short however large the runs are."""
     counts = {"regression": int((changes.verdict == "worse").sum()), "lost fold": len(lost)}
-    found = [f"{count} {word}{'s' * (count > 1)}" for word, count in counts.items() if count]
+    found = [counted(count, word) for word, count in counts.items() if count]
     otherwise = "nothing got worse" if len(changes) else "nothing could be compared"
     blocks = [f"## milbench: {' and '.join(found) or otherwise}"]
     if len(lost):

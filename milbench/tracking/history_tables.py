@@ -6,6 +6,7 @@ from collections import Counter
 from asv.util import human_value
 from rich.console import Console
 
+from milbench.phrases import counted
 from milbench.report.table import MISSING, Cell, Table, Tone
 from milbench.report.terminal import print_table
 from milbench.tracking.steps import Step
@@ -38,8 +39,8 @@ def show(history: History, console: Console) -> None:
 def summary(history: History) -> str:
     commits = len({point.commit for points in history.series.values() for point in points})
     counts = Counter(step.verdict for step in history.found)
-    steps = ", ".join(f"{count} {verdict}{'s' * (count > 1)}" for verdict, count in counts.items())
-    return f"{commits} commit{'s' * (commits > 1)} measured: {steps or 'no steps'}."
+    steps = ", ".join(counted(count, verdict) for verdict, count in counts.items())
+    return f"{counted(commits, 'commit')} measured: {steps or 'no steps'}."
 
 
 def by_subject(history: History) -> dict[str, Series]:

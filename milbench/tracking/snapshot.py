@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from milbench.data.files import write_text
 from milbench.data.identity import digest_of
 from milbench.errors import InputError
-from milbench.report.files import write_text
+from milbench.running.reading import read_run
 from milbench.running.records import COSTS, Record, Run
-from milbench.running.store import read_run
 
 _FORMAT = "milbench baseline 1"
 Key = tuple[str, str, int, int]

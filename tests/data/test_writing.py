@@ -131,7 +131,7 @@ def test_no_cell_of_the_csv_file_is_a_formula(tmp_path):
 
 def test_a_conversion_that_would_lose_data_leaves_the_file_as_it_was(tmp_path):
     (path := tmp_path / "a.csv").write_text(text := "bag,label,a\nm,1,2\nn,0,3\n")
-    with pytest.raises(milbench.InputError, match="is the file to be read"):
+    with pytest.raises(milbench.InputError, match="is an input"):
         convert(f"{path}:positive=1", path)
     with pytest.raises(milbench.InputError, match="CSV would merge them"):
         convert(milbench.Dataset([[[1]], [[2]]], [0, 1], bag_ids=["m", "m"]), path)

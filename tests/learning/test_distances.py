@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from milbench.data.bags import as_bags
-from milbench.learning import distances
+from milbench.learning import distances, pairs
 
 SIZES = st.lists(st.integers(1, 12), min_size=1, max_size=7)
 STORAGE = st.sampled_from(["dense", "sparse", "very sparse"])
@@ -16,9 +16,10 @@ STORAGE = st.sampled_from(["dense", "sparse", "very sparse"])
 @pytest.fixture(autouse=True, scope="module")
 def tiles_smaller_than_a_bag():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(distances, "TILE_ROWS", 5)
-        patch.setattr(distances, "TILE_COLUMNS", 7)
-        patch.setattr(distances, "SPARSE_WIDTH", 10)
+        for module in (distances, pairs):
+            patch.setattr(module, "TILE_ROWS", 5)
+            patch.setattr(module, "TILE_COLUMNS", 7)
+        patch.setattr(pairs, "SPARSE_WIDTH", 10)
         yield
 
 
@@ -34,10 +35,10 @@ def exact(a, b, name):
     return pairwise_kernels(a, b, metric=name, filter_params=True, gamma=0.1, degree=3, coef0=1)
 
 
-@given(SIZES, STORAGE, st.sampled_from(distances.KERNELS))
+@given(SIZES, STORAGE, st.sampled_from(pairs.KERNELS))
 def test_set_kernel_is_the_weighted_sum_over_instance_pairs(sizes, storage, name):
     arrays, bags = draw(sizes, storage, 0)
-    weights, kernel = np.random.default_rng(1).random(bags.n_instances), distances.Kernel(name, 0.1)
+    weights, kernel = np.random.default_rng(1).random(bags.n_instances), pairs.Kernel(name, 0.1)
     weighted = list(zip(arrays, bags.split(weights), strict=True))
     expected = np.array([[v @ exact(a, b, name) @ w for b, w in weighted] for a, v in weighted])
     np.testing.assert_allclose(distances.set_kernel(bags, kernel, weights), expected, atol=1e-9)
@@ -60,15 +61,15 @@ def test_bag_distances_equal_brute_force(sizes, other_sizes, storage, other_stor
     np.testing.assert_allclose(nearest, expected, atol=1e-9)
 
 
-@given(STORAGE, STORAGE, st.sampled_from(distances.KERNELS))
+@given(STORAGE, STORAGE, st.sampled_from(pairs.KERNELS))
 def test_instance_kernels_equal_scikit_learns(storage, other_storage, name):
     ([a], bags), ([b], others) = draw([13], storage, 0), draw([17], other_storage, 1)
-    kernel, weights = distances.Kernel(name, 0.1), np.arange(34.0).reshape(17, 2)
+    kernel, weights = pairs.Kernel(name, 0.1), np.arange(34.0).reshape(17, 2)
     rows, columns = bags.instances, others.instances
-    np.testing.assert_allclose(distances.kernel_matrix(rows, columns, kernel), exact(a, b, name), atol=1e-9)
-    sums = distances.kernel_sums(rows, columns, kernel, weights)
+    np.testing.assert_allclose(pairs.kernel_matrix(rows, columns, kernel), exact(a, b, name), atol=1e-9)
+    sums = pairs.kernel_sums(rows, columns, kernel, weights)
     np.testing.assert_allclose(sums, exact(a, b, name) @ weights, atol=1e-9)
-    np.testing.assert_allclose(distances.squared_distances(rows, columns), cdist(a, b) ** 2, atol=1e-9)
+    np.testing.assert_allclose(pairs.squared_distances(rows, columns), cdist(a, b) ** 2, atol=1e-9)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -9,8 +9,9 @@ from sklearn.model_selection import GridSearchCV
 
 import milbench
 from milbench.data.splits import inner_folds
+from milbench.learning.ranking import ranking_quality
 from milbench.learning.tuning import tuned
-from milbench.learning.validation import held_out, ranking_quality
+from milbench.learning.validation import held_out
 from milbench_plugins.kernels import nsk
 
 DATA = milbench.load("witnesses", bags=60, dims=4, bag_size=5, separation=2.5)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from milbench.data.files import replacing
 from milbench.report.charts import cliques
-from milbench.report.files import replacing
 from milbench.report.folder import write_outputs
 from milbench.report.markup import latex, markdown
 from milbench.report.table import Table, number

@@ -14,8 +14,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import milbench
+from milbench.running.reading import read_run
 from milbench.running.records import COSTS
-from milbench.running.store import read_run
 
 DATA = "witnesses:bags=40,dims=3,bag_size=4"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")

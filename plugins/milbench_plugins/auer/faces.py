@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milbench.data.arrays import Floats, Ints
+from milbench.data.arrays import Floats, Ints, run_positions
 
 _STRIDE = 128
 """β is first computed at every so-many-th value. Those marks cut the axis into cells."""
@@ -31,14 +31,7 @@ def upper_faces(positive: Floats, negative: Floats, p: float, thresholds: Floats
     matters = thresholds.searchsorted(least_within) < thresholds.searchsorted(least_before)
 
     parts = zip((positive, negative), starts, ends, strict=True)
-    candidates = np.sort(
-        np.concatenate([_runs(part, start[matters], end[matters]) for part, start, end in parts])
-    )
+    cells = [part[run_positions(start[matters], (end - start)[matters])] for part, start, end in parts]
+    candidates = np.sort(np.concatenate(cells))
     counts = ranks(candidates)
     return candidates[np.searchsorted(-np.minimum.accumulate(beta(*counts, counts[1])), -thresholds)]
-
-
-def _runs(values: Floats, starts: Ints, stops: Ints) -> Floats:
-    lengths = stops - starts
-    places: Ints = np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum())
-    return values[places]

@@ -4,10 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from milbench.data.arrays import Floats, Ints
+from milbench.data.arrays import Floats, Ints, spans
 from milbench.data.bags import Bags
 from milbench.learning.base import InstanceClassifier
-from milbench.learning.distances import spans
 from milbench.learning.memory import need_memory
 from milbench.learning.scaling import Scaler
 from milbench.learning.segments import bag_argmax, bag_min

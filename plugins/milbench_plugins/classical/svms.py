@@ -6,8 +6,8 @@ from scipy import sparse
 from milbench.data.arrays import Floats, Ints, Matrix
 from milbench.data.bags import Bags
 from milbench.learning.base import InstanceClassifier
-from milbench.learning.distances import KERNELS, gamma_kernel, kernel_sums
 from milbench.learning.memory import need_memory
+from milbench.learning.pairs import KERNELS, gamma_kernel, kernel_sums
 from milbench.learning.scaling import Scaler
 from milbench.learning.segments import bag_argmax
 from milbench.parameters import COUNT, POSITIVE, Range

@@ -6,8 +6,8 @@ from typing import Any
 from milbench.data.arrays import Floats, Ints, Matrix
 from milbench.data.bags import Bags
 from milbench.learning.described import DescribingClassifier
-from milbench.learning.distances import KERNELS, gamma_kernel
 from milbench.learning.estimators import new_classifier
+from milbench.learning.pairs import KERNELS, gamma_kernel
 from milbench.learning.scaling import Scaler
 from milbench.parameters import POSITIVE, SEED, check_value
 from milbench_plugins.kernels.heads import svm

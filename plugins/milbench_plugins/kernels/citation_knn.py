@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milbench.data.arrays import Floats, Ints
+from milbench.data.arrays import Floats, Ints, spans
 from milbench.data.bags import Bags
-from milbench.learning.distances import minimal_distances, spans
+from milbench.learning.distances import minimal_distances
 from milbench.parameters import COUNT, Range
 from milbench_plugins.kernels.comparing import ComparingClassifier
 

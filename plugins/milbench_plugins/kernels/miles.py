@@ -5,7 +5,8 @@ import numpy as np
 from milbench.data.arrays import Floats, Ints, Matrix
 from milbench.data.bags import Bags
 from milbench.learning.base import InstanceClassifier
-from milbench.learning.distances import gamma_kernel, kernel_sums, nearest_distances
+from milbench.learning.distances import nearest_distances
+from milbench.learning.pairs import gamma_kernel, kernel_sums
 from milbench.parameters import POSITIVE
 from milbench_plugins.kernels.comparing import ComparingClassifier
 from milbench_plugins.kernels.heads import Linear, stacked

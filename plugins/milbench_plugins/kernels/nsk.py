@@ -5,7 +5,8 @@ import numpy as np
 from milbench.data.arrays import Floats, Ints
 from milbench.data.bags import Bags
 from milbench.learning.base import InstanceClassifier
-from milbench.learning.distances import KERNELS, gamma_kernel, kernel_sums, own_set_kernel, set_kernel
+from milbench.learning.distances import own_set_kernel, set_kernel
+from milbench.learning.pairs import KERNELS, gamma_kernel, kernel_sums
 from milbench.learning.segments import bag_sum
 from milbench.parameters import POSITIVE
 from milbench_plugins.kernels.comparing import ComparingClassifier

@@ -23,7 +23,7 @@ from milbench.data.places import located
 from milbench.errors import InputError
 from milbench.report.progress import progress_bar
 from milbench_plugins.readers.bag_files import pieces_of
-from milbench_plugins.readers.rows import bad_value
+from milbench_plugins.tables.features import bad_value
 
 VERSION = "1"
 """Changes with the cache's layout, and with the hashes that it keeps."""

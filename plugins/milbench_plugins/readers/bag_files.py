@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from milbench.data.arrays import Array
 from milbench.data.scanning import release_pages
 from milbench.errors import InputError
-from milbench_plugins.readers.limits import check_declared, check_width
+from milbench_plugins.tables.limits import check_declared, check_width, npy_header
 
 PIECE_VALUES = 1 << 21
 USUAL_KEYS = ("features", "feats", "feature", "embeddings", "embedding", "x")
@@ -72,8 +72,7 @@ def _choose(path: Path, arrays: dict[str, Any], key: str | None) -> Any:
 @contextmanager
 def _open_npy(path: Path, key: str | None) -> Iterator[Any]:
     with path.open("rb") as file:
-        is_first_version = npy.read_magic(file) == (1, 0)
-        shape = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)[0]
+        shape, _ = npy_header(file)
     check_declared(path, "the array", shape)
     yield npy.open_memmap(path, mode="r")  # It cannot unpickle.
 

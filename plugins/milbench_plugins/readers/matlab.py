@@ -1,8 +1,6 @@
-"""Finds the bags among a MATLAB file's variables."""
+"""The layouts in which MATLAB files hold bags."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +9,19 @@ from scipy import sparse
 
 from milbench.data.arrays import Array, Matrix, offsets_of
 from milbench.data.dataset import Dataset
-from milbench.errors import InputError, suggestion
-from milbench_plugins.readers.limits import MAX_FEATURES, check_declared, check_width
-from milbench_plugins.readers.matlab_file import Opaque, read_variables
+from milbench.errors import InputError
+from milbench_plugins.readers.matlab_file import read_variables
+from milbench_plugins.readers.matlab_variables import (
+    Variables,
+    as_vector,
+    flatten,
+    holds_bags,
+    is_cell,
+    is_full_matrix,
+    is_matrix,
+)
 from milbench_plugins.readers.rows import Rows, gather, plain
-
-USUAL_NAMES = {
-    "features": r"features?|x|data|instances?|inst|bags?",
-    "bag": r"bag_?(ids?|index|idx|names?)?|bags|ids?|milbag",
-    "label": r"(bag_?)?(labels?|class(es)?|targets?)|y|l",
-}
+from milbench_plugins.tables.limits import MAX_FEATURES, check_declared, check_width
 
 
 def read_matlab(
@@ -41,108 +42,21 @@ def read_matlab(
     that an instance is a column, where the shapes do not tell. `instance_label=true` allows a bag's rows to
     differ in their labels.
     """
-    file = _File(
-        path, dict(_flatten("", read_variables(path))), {"features": features, "bag": bag, "label": label}
+    file = Variables(
+        path, dict(flatten("", read_variables(path))), {"features": features, "bag": bag, "label": label}
     )
     for name, value in file.variables.items():
         if sparse.issparse(value) and max(value.shape) > MAX_FEATURES:
             check_declared(path, f"the longer side of {name}", [max(value.shape)])
-    name = file.choose("features", "the features", _holds_bags, _is_full_matrix, _is_matrix)
+    name = file.choose("features", "the features", holds_bags, is_full_matrix, is_matrix)
     if name.removesuffix("data") + "nlab" in file.variables:
         rows = _prtools(file, name.removesuffix("data"), labelled)
-    elif _holds_bags(file.variables[name]):
+    elif holds_bags(file.variables[name]):
         rows = _cell_of_bags(file, name, transpose, labelled)
     else:
         rows = _matrix_with_ids(file, name, transpose, labelled)
     rows.labels_are_of_instances |= instance_label
     return gather(path, rows, positive, impute, ignore)
-
-
-@dataclass
-class _File:
-    path: Path
-    variables: dict[str, Any]
-    named: dict[str, str | None]
-
-    def choose(
-        self, option: str, what: str, *tests: Callable[[Any], bool], taken: tuple[str, ...] = ()
-    ) -> str:
-        """The variable that the option names; else the only one, or only usual name, that passes a test."""
-        free = {name: value for name, value in self.variables.items() if name not in taken}
-        fitting = [[name for name, value in free.items() if test(value)] for test in tests]
-        if (wanted := self.named[option]) is not None:
-            if wanted not in self.variables:
-                raise InputError(f'{self.path} has no variable "{wanted}". {suggestion(str(wanted), free)}')
-            fitting = [[wanted]] if any(wanted in names for names in fitting) else []
-        names = next(filter(None, fitting), [])
-        if not names:
-            raise self._nothing_fits(option, what)
-        usual = [name for name in names if re.fullmatch(USUAL_NAMES[option], name.split(".")[-1].lower())]
-        if len(usual or names) > 1:
-            choices = " or ".join(f"{option}={name}" for name in usual or names)
-            raise InputError(f"{self.path}: more than one variable could be {what}. Pass {choices}.")
-        return (usual or names)[0]
-
-    def _nothing_fits(self, option: str, what: str) -> InputError:
-        for kind in (value for value in self.variables.values() if isinstance(value, Opaque)):
-            return InputError(
-                f"{self.path} holds a MATLAB class object ({kind}), which SciPy cannot decode. "
-                "Load it in MATLAB, copy its contents into plain arrays with a row for each instance, and "
-                "re-save them: save('plain.mat', 'features', 'bag_ids', 'labels', '-v7')."
-            )
-        held = ", ".join(f"{name} ({' × '.join(map(str, v.shape))})" for name, v in self.variables.items())
-        cause = f"{self.named[option]} cannot be" if self.named[option] else "no variable can be"
-        way_out = " For bags with no labels, pass labelled=false." * (option == "label")
-        return InputError(f"{self.path}: {cause} {what}. The file holds {held or 'nothing'}.{way_out}")
-
-    def vector(self, option: str, what: str, lengths: set[int], taken: tuple[str, ...]) -> tuple[str, Array]:
-        what += f" ({' or '.join(f'{length:,}' for length in sorted(lengths))} values)"
-        name = self.choose(option, what, lambda value: len(_vector(value, lengths)) > 0, taken=taken)
-        return name, _vector(self.variables[name], lengths)
-
-
-def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """A struct's fields are variables of their own, and so are the columns of a cell such as bags × 2."""
-    if isinstance(value, dict):
-        for key, field in value.items():
-            yield from _flatten(f"{name}.{key}" if name else key, field)
-    elif _is_cell(value) and value.ndim == 2 and min(value.shape) > 1 and not name.endswith("lablist"):
-        alike = all(len({np.size(entry) == 1 for entry in column}) == 1 for column in value.T)
-        for number, column in enumerate(value.T if alike or len(value) >= len(value.T) else value, 1):
-            yield f"{name}.{number}", column
-    else:
-        yield name, value
-
-
-def _is_cell(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype == object
-
-
-def _is_numeric(value: Any) -> bool:
-    return (isinstance(value, np.ndarray) or sparse.issparse(value)) and value.dtype.kind in "biuf"
-
-
-def _is_matrix(value: Any) -> bool:
-    return _is_numeric(value) and value.ndim == 2 and max(value.shape) > 1 and min(value.shape) > 0
-
-
-def _is_full_matrix(value: Any) -> bool:
-    return _is_matrix(value) and min(value.shape) > 1
-
-
-def _holds_bags(value: Any) -> bool:
-    return _is_cell(value) and all(map(_is_numeric, value.flat)) and any(map(_is_matrix, value.flat))
-
-
-def _vector(value: Any, lengths: set[int]) -> Array:
-    """Numbers or texts in a row, a column or a cell; empty for anything else, or for another length."""
-    shape = getattr(value, "shape", ())
-    if not shape or max(shape) not in lengths or sum(side != 1 for side in shape) > 1:
-        return np.empty(0)
-    if _is_cell(value):
-        single = all(isinstance(entry, np.ndarray) and entry.size == 1 for entry in value.flat)
-        return np.array([entry.item() for entry in value.flat] if single else [])
-    return np.ravel(value.toarray() if sparse.issparse(value) else value)
 
 
 def _as_rows(path: Path, name: str, matrix: Matrix) -> Matrix:
@@ -158,7 +72,7 @@ def _cell_place(path: Path, name: str, transposed: bool = False) -> Callable[[in
     return place
 
 
-def _matrix_with_ids(file: _File, name: str, transpose: bool | None, labelled: bool) -> Rows:
+def _matrix_with_ids(file: Variables, name: str, transpose: bool | None, labelled: bool) -> Rows:
     matrix = file.variables[name]
     lengths = set(matrix.shape) if transpose is None else {matrix.shape[transpose]}
     ids_name, ids = file.vector("bag", f"the bag ids of {name}", lengths, (name,))
@@ -195,7 +109,7 @@ def _entries_by_bag(path: Path, name: str, distinct: Array, owners: Array) -> Ar
     return owners
 
 
-def _cell_of_bags(file: _File, name: str, transpose: bool | None, labelled: bool) -> Rows:
+def _cell_of_bags(file: Variables, name: str, transpose: bool | None, labelled: bool) -> Rows:
     bags = list(file.variables[name].flat)
     for number, bag in enumerate(bags, 1):
         if bag.ndim != 2 or 0 in bag.shape:
@@ -238,7 +152,7 @@ def _cell_of_bags(file: _File, name: str, transpose: bool | None, labelled: bool
     )
 
 
-def _bag_names(file: _File, name: str, count: int) -> tuple[str, Array]:
+def _bag_names(file: Variables, name: str, count: int) -> tuple[str, Array]:
     """The variable that tells the bags of a cell apart, if there is one; else their numbers."""
     if file.named["bag"] is not None:
         other, ids = file.vector("bag", "the bag ids", {count}, (name,))
@@ -246,23 +160,23 @@ def _bag_names(file: _File, name: str, count: int) -> tuple[str, Array]:
             raise InputError(f"{file.path}: {other} gives two bags one id. Make the ids distinct.")
         return other, ids
     for other, value in file.variables.items():
-        ids = _vector(value, {count})
+        ids = as_vector(value, {count})
         if ids.dtype.kind == "U" and len(np.unique(plain(ids))) == count > 2 and other != file.named["label"]:
             return other, ids
     return "", np.arange(count) + 1
 
 
-def _prtools(file: _File, prefix: str, labelled: bool) -> Rows:
+def _prtools(file: Variables, prefix: str, labelled: bool) -> Rows:
     """`nlab` numbers each instance's label in `lablist`, and the MIL toolbox keeps its bag in `ident`."""
     path, name, matrix = file.path, f"{prefix}data", file.variables[f"{prefix}data"]
     count, width = matrix.shape
-    ids = _vector(file.variables.get(file.named["bag"] or f"{prefix}ident.milbag"), {count})
+    ids = as_vector(file.variables.get(file.named["bag"] or f"{prefix}ident.milbag"), {count})
     if len(ids) != count:
         raise InputError(
             f"{path}: the PRTools data set has no bag ids in ident.milbag. Make it with the MIL toolbox's "
             "genmil, or pass bag= to name the variable that has them."
         )
-    names = _vector(file.variables.get(f"{prefix}featlab"), {width})
+    names = as_vector(file.variables.get(f"{prefix}featlab"), {width})
     return Rows(
         _as_rows(path, name, matrix),
         ids,
@@ -275,14 +189,14 @@ def _prtools(file: _File, prefix: str, labelled: bool) -> Rows:
     )
 
 
-def _prtools_labels(file: _File, prefix: str, count: int) -> Array:
+def _prtools_labels(file: Variables, prefix: str, count: int) -> Array:
     try:
         names, current = file.variables[f"{prefix}lablist"], 0
-        if _is_cell(names) and names.shape[1] == 4:  # Several labellings; the last row says which is in use.
+        if is_cell(names) and names.shape[1] == 4:  # Several labellings; the last row says which is in use.
             current = int(names[-1, 1].item()) - 1
             names = names[current, 0]
         numbers = file.variables[f"{prefix}nlab"].reshape(count, -1)[:, current].astype(int)
-        names = plain(_vector(names, {max(names.shape)}))
+        names = plain(as_vector(names, {max(names.shape)}))
         labels: Array = names[numbers - 1]
     except (AttributeError, KeyError, IndexError, ValueError):
         raise InputError(

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.io import loadmat, matlab, whosmat
 
 from milbench.errors import InputError
-from milbench_plugins.readers.limits import check_declared
+from milbench_plugins.tables.limits import check_declared
 
 HDF5_VERSION = 2
 CELLS_PER_BYTE = 25

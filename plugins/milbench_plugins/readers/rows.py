@@ -15,14 +15,12 @@ from milbench.data.columns import feature_positions
 from milbench.data.dataset import Dataset
 from milbench.data.labels import label_key, labels_by_presence
 from milbench.data.places import located
-from milbench.data.scanning import BLOCK_VALUES
 from milbench.errors import InputError
+from milbench_plugins.tables.features import (
+    dense_if_narrow,
+    refuse_missing_values,
+)
 from milbench_plugins.tables.numbers import MISSING
-
-NARROW = 1000
-"""Sparse data with up to this many features is made dense, which every learner takes."""
-DENSE_VALUES = 1 << 24
-"""... unless that takes more values than this, and is mostly zeros."""
 
 
 @dataclass
@@ -104,33 +102,6 @@ def refuse_stray_text(cells: Sequence[str], what: str, place: Callable[[int], st
         raise InputError(f'{place(cells.index(text))}: "{text}" is no {what} like the others. Correct it.')
 
 
-def refuse_missing_values(
-    instances: Matrix, place: Callable[[int, int], str], ignored: Sequence[int], allow_nan: bool
-) -> None:
-    """Stop at the first infinite or missing value outside the `ignored` columns."""
-    dense = isinstance(instances, np.ndarray)
-    step = max(BLOCK_VALUES // instances.shape[1] if dense else instances.shape[0], 1)
-    for start in range(0, instances.shape[0], step):
-        block = instances[start : start + step]
-        values = block if dense else block.data
-        bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
-        if not bad.any():
-            continue
-        rows, columns = np.nonzero(bad) if dense else (side[bad] for side in block.tocoo().coords)
-        for first in np.flatnonzero(~np.isin(columns, ignored))[:1]:
-            row, column = int(rows[first]), int(columns[first])
-            raise bad_value(place(start + row, column), block[row, column])
-
-
-def bad_value(place: str, value: float) -> InputError:
-    if np.isinf(value):
-        return InputError(f"{place}: the value is infinite. Correct it.")
-    return InputError(
-        f"{place}: the value is missing. Fill it in, or pass impute=mean to have it filled inside each "
-        "training fold."
-    )
-
-
 def _check_labels(rows: Rows, labels: Array, first_of_bag: Ints) -> bool:
     """Refuse a missing label, and a bag with two. True where they are instance labels instead."""
     spellings, codes = np.unique(labels, return_inverse=True)
@@ -147,15 +118,3 @@ def _check_labels(rows: Rows, labels: Array, first_of_bag: Ints) -> bool:
             "If these are instance labels, pass instance_label=true."
         )
     return bool(differing.size)
-
-
-def dense_if_narrow(instances: Matrix) -> Matrix:
-    if isinstance(instances, np.ndarray):
-        return instances
-    count, width = instances.shape
-    mostly_filled = 3 * instances.nnz >= count * width
-    return (
-        instances.toarray()
-        if mostly_filled or (width <= NARROW and count * width <= DENSE_VALUES)
-        else instances
-    )

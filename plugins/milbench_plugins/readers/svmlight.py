@@ -15,8 +15,8 @@ from milbench.data.arrays import Array, Floats, Ints, offsets_of
 from milbench.data.dataset import Dataset
 from milbench.errors import InputError
 from milbench.parameters import Range, check_value
-from milbench_plugins.readers.limits import MAX_FEATURES, check_width
 from milbench_plugins.readers.rows import Rows, gather, numbers_or_text, refuse_stray_text
+from milbench_plugins.tables.limits import MAX_FEATURES, check_width
 from milbench_plugins.tables.numbers import BadCell, NumberReader, shorten
 from milbench_plugins.tables.text import lines_of
 

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from milbench.data.arrays import Floats, Matrix, offsets_of
+from milbench.data.arrays import Floats, Matrix, dense, offsets_of
 from milbench.data.labels import label_key
 from milbench.data.writing_arff import EXTRAS_MARK
 from milbench.errors import InputError
-from milbench_plugins.readers.rows import dense_if_narrow
 from milbench_plugins.tables.arff_rows import BadRow, parse_rows
 from milbench_plugins.tables.arff_syntax import Attribute, Header, Lines, read_header, without_comment
+from milbench_plugins.tables.coded import Coded
+from milbench_plugins.tables.features import dense_if_narrow
 from milbench_plugins.tables.header import Heading
-from milbench_plugins.tables.table import Coded, Kind, Table
+from milbench_plugins.tables.table import Kind, Table
 from milbench_plugins.tables.text import lines_of
 
 MOST_LEVELS = 100
@@ -45,7 +46,7 @@ class ArffTable(Table):
             self.customary = {"bag": 0} | ({"label": len(kinds) - 1} if kinds[-1] == "nominal" else {})
         self.heading = Heading([attribute.name for attribute in self._attributes], 0, True, [])
         self._follow_keel_lists(header)
-        self._head = _dense(self._matrix[:HEAD_ROWS])
+        self._head = dense(self._matrix[:HEAD_ROWS])
 
     def _data(self, lines: Lines) -> Iterator[str]:
         for number, line in lines:
@@ -69,7 +70,7 @@ class ArffTable(Table):
 
     def _unfold(self, position: int) -> None:
         """From a row per bag to a row per instance."""
-        outer, attributes = _dense(self._matrix), list(self._attributes)
+        outer, attributes = dense(self._matrix), list(self._attributes)
         relational = attributes.pop(position)
         texts = list(relational.levels)
         bags = [texts[int(code)].strip() for code in np.nan_to_num(outer[:, position])]
@@ -152,7 +153,7 @@ class ArffTable(Table):
 
     def _values(self, column: int) -> Floats:
         inner = self._matrix.shape[1]
-        return _dense(self._matrix[:, [column]])[:, 0] if column < inner else self._outer[:, column - inner]
+        return dense(self._matrix[:, [column]])[:, 0] if column < inner else self._outer[:, column - inner]
 
     def feature_names(self, column: int) -> list[str]:
         (name,), attribute = super().feature_names(column), self._attributes[column]
@@ -222,10 +223,6 @@ def _as_numbers(attribute: Attribute) -> list[float] | None:
     keys = [label_key(level) for level in list(attribute.levels)[: attribute.declared]]
     numbers = [key for key in keys if isinstance(key, float)]
     return numbers if len(keys) == len(numbers) <= 2 else None
-
-
-def _dense(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _side_by_side(parts: list[Matrix]) -> Matrix:

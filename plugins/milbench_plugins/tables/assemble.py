@@ -11,20 +11,14 @@ from milbench.data.dataset import Dataset
 from milbench.data.places import located
 from milbench.data.usual_names import USUAL_NAMES, bare_name
 from milbench.errors import InputError
-from milbench_plugins.readers.rows import refuse_missing_values
+from milbench.phrases import both_ends
+from milbench_plugins.tables.coded import Coded
+from milbench_plugins.tables.features import refuse_missing_values
 from milbench_plugins.tables.labelling import Grouping, labelling
 from milbench_plugins.tables.numbers import is_missing, looks_like_number
 from milbench_plugins.tables.options import Options
-from milbench_plugins.tables.roles import (
-    EMPTY,
-    IGNORED,
-    ROLE_WORDS,
-    Plan,
-    no_such_column,
-    plan_columns,
-    summary,
-)
-from milbench_plugins.tables.table import Coded, Table
+from milbench_plugins.tables.roles import EMPTY, IGNORED, ROLE_WORDS, Plan, no_such_column, plan_columns
+from milbench_plugins.tables.table import Table
 
 
 def assemble(table: Table, options: Options, name: str) -> Dataset:
@@ -132,13 +126,13 @@ def _in_order(instances: Matrix, order: Ints) -> Matrix:
 def _notes(table: Table, plan: Plan, names: list[str]) -> list[str]:
     roles = "; ".join(f"{ROLE_WORDS[role]}: {table.title(column)}" for role, column in plan.roles.items())
     notes = [*table.heading.notes, *([] if table.heading.has_header else ["There is no header."])]
-    notes += [f"{roles[0].upper()}{roles[1:]}.", f"Features ({len(names):,}): {summary(names)}."]
+    notes += [f"{roles[0].upper()}{roles[1:]}.", f"Features ({len(names):,}): {both_ends(names)}."]
     return [*notes, left_out] if (left_out := _left_out(table, plan)) else notes
 
 
 def _left_out(table: Table, plan: Plan) -> str:
     columns = [f"{table.title(column)} ({reason})" for column, reason in sorted(plan.left_out.items())]
-    return f"Left out: {summary(columns, 50)}." if columns else ""
+    return f"Left out: {both_ends(columns, 50)}." if columns else ""
 
 
 def _warn_of_guesses(table: Table, plan: Plan) -> None:

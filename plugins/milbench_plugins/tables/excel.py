@@ -9,9 +9,10 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from milbench.errors import InputError, suggestion
+from milbench_plugins.tables.batched import Batch, RecordTable
 from milbench_plugins.tables.header import Record, find_heading, not_blank
 from milbench_plugins.tables.numbers import looks_like_number
-from milbench_plugins.tables.table import ZIP_ERRORS, Batch, RecordTable
+from milbench_plugins.tables.table import ZIP_ERRORS
 
 MAX_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000

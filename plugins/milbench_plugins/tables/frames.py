@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from milbench.errors import InputError
-from milbench_plugins.readers.limits import check_declared
+from milbench_plugins.tables.batched import BATCH_CELLS, HEAD_ROWS, Batch, BatchTable
 from milbench_plugins.tables.header import Heading, clean
+from milbench_plugins.tables.limits import check_declared
 from milbench_plugins.tables.numbers import BadCell, as_floats
-from milbench_plugins.tables.table import BATCH_CELLS, HEAD_ROWS, Batch, BatchTable
 
 SMALL_VALUES = 1 << 22
 """A Parquet file may hold this many values however small it is: a constant column takes next to no room."""

@@ -16,9 +16,10 @@ from milbench.data.labels import (
 )
 from milbench.data.places import located
 from milbench.errors import InputError
+from milbench_plugins.tables.coded import Coded
 from milbench_plugins.tables.numbers import MISSING
 from milbench_plugins.tables.roles import ROLE_WORDS
-from milbench_plugins.tables.table import Coded, Table
+from milbench_plugins.tables.table import Table
 
 _TOTALS = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 

@@ -10,7 +10,8 @@ from milbench.data.arrays import Ints
 from milbench.data.labels import NEGATIVE_WORDS, POSITIVE_WORDS, label_key
 from milbench.data.usual_names import FEWEST_COUNTED_ROWS, counts_rows
 from milbench.errors import InputError
-from milbench_plugins.tables.table import BatchTable, Coded
+from milbench_plugins.tables.batched import BatchTable
+from milbench_plugins.tables.coded import Coded
 
 LAYOUTS = (
     {"label": 0, "bag": 1},

@@ -18,11 +18,12 @@ from milbench.data.dataset import Dataset
 from milbench.data.places import located
 from milbench.data.usual_names import FEATURE_PREFIX, bare_name
 from milbench.errors import InputError
-from milbench_plugins.readers.limits import check_declared, check_width
 from milbench_plugins.tables.assemble import assemble
+from milbench_plugins.tables.coded import Coded
 from milbench_plugins.tables.header import Heading
+from milbench_plugins.tables.limits import check_declared, check_width, npy_header
 from milbench_plugins.tables.options import Options
-from milbench_plugins.tables.table import ZIP_ERRORS, Coded, Kind, Table
+from milbench_plugins.tables.table import ZIP_ERRORS, Kind, Table
 
 _NAMES = {
     "instances": ("instances", "features", "x", "data", "bags"),
@@ -102,8 +103,7 @@ def _named_arrays(path: Path) -> tuple[dict[str, Array], str]:
 
 def _read_array(path: Path, archive: zipfile.ZipFile, member: str) -> Array:
     with archive.open(member) as file:
-        first_version = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
+        shape, dtype = npy_header(file)
     what = f'the array "{member.removesuffix(".npy")}"'
     if dtype.hasobject:
         raise InputError(

@@ -12,9 +12,11 @@ from milbench.data.usual_names import (
     why_no_feature,
 )
 from milbench.errors import InputError, suggestion
+from milbench.phrases import both_ends
+from milbench_plugins.tables.batched import BatchTable
 from milbench_plugins.tables.layouts import find_layout
 from milbench_plugins.tables.options import Options, listed
-from milbench_plugins.tables.table import BatchTable, Table
+from milbench_plugins.tables.table import Table
 
 ROLE_WORDS = {
     "bag": "bag",
@@ -108,7 +110,7 @@ def no_such_column(table: Table, option: str, wanted: Any) -> InputError:
     if not table.heading.has_header:
         hint = "No header was found: give the column's number, or pass header=true."
     elif not hint.endswith("?"):
-        hint = f"The columns are {summary(table.heading.names)}."
+        hint = f"The columns are {both_ends(table.heading.names)}."
     return InputError(f'{table.source}: {option}={wanted}, but there is no column "{wanted}". {hint}')
 
 
@@ -153,7 +155,7 @@ def _find_roles_by_name(table: Table, roles: dict[str, int], free: Sequence[int]
         role = "label" if "bag" in roles else "bag"
         raise InputError(
             f"{table.source}: no column has a usual name for the {role}. Pass {role}=NAME. "
-            f"The columns are {summary(table.heading.names)}."
+            f"The columns are {both_ends(table.heading.names)}."
         )
 
 
@@ -167,10 +169,3 @@ def _candidates(table: Table, role: str, keys: dict[int, str]) -> list[int]:
         vague = frozenset()  # y is a coordinate
     tiers = [[column for column, key in keys.items() if key in names] for names in (*telling, vague)]
     return next((found for found in (*tiers[:-1], customary, tiers[-1]) if found), [])
-
-
-def summary(names: Sequence[str], most: int = 12) -> str:
-    """All the names, or the first and the last few."""
-    if len(names) <= most:
-        return ", ".join(names)
-    return f"{', '.join(names[: most - 3])}, ..., {', '.join(names[-2:])}"

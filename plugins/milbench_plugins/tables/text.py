@@ -12,9 +12,9 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from milbench.errors import InputError
+from milbench_plugins.tables.batched import Batch, RecordTable
 from milbench_plugins.tables.grid import grid_of
 from milbench_plugins.tables.header import HEAD_ROWS, Record, find_heading, not_blank, usual_width
-from milbench_plugins.tables.table import Batch, RecordTable
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 PIECE_CHARACTERS = 1 << 18

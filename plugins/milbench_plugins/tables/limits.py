@@ -3,6 +3,10 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
 
 from milbench.errors import InputError
 
@@ -29,3 +33,10 @@ def check_width(place: str, features: int) -> None:
             f"{place}: this declares {features:,} features, and the limit is {MAX_FEATURES:,}. "
             "Number the features without gaps, or select fewer."
         )
+
+
+def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """The shape and the type that a NumPy file declares."""
+    first_version = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(file)
+    return shape, dtype
