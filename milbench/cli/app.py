@@ -3,6 +3,8 @@
 A command's file imports what is heavy inside its function, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import sys
 import warnings
 from importlib import import_module
@@ -45,6 +47,9 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    # Collections during imports and at the exit would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = _show_warning
     sys.path.append(str(Path.cwd()))  # for -l module:Class
     try:

@@ -40,6 +40,8 @@ def _stir(bits: Array, salts: Any) -> Array:
 
 def split_units(fingerprints: Array, groups: Any = None) -> Ints:
     """For each bag, the number of the unit that a split keeps whole: its group and all identical bags."""
+    if groups is None and np.diff(np.sort(fingerprints)).all():
+        return np.arange(len(fingerprints))
     twins = np.unique(fingerprints, return_inverse=True)[1]
     units = twins if groups is None else np.unique(groups, return_inverse=True)[1]
     if groups is not None and twins.max() + 1 < len(twins):

@@ -23,6 +23,11 @@ def checked_targets(bags: Bags, labels: Any, groups: Any, positive: Any) -> tupl
     return *encode_labels(labels, positive), None if groups is None else np.asarray(groups)
 
 
+def decided(scores: Floats) -> Ints:
+    """The label, from 0 to K-1, that each bag's scores stand for."""
+    return scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.int64)
+
+
 class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types
     """A scikit-learn classifier over bags. A subclass writes `learn` and `score_bags`, for two classes.
 
@@ -74,8 +79,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # sc
 
     def predict(self, bags: Any) -> Array:
         """A label per bag, as the labels were written in `fit`."""
-        scores = self.decision_function(bags)
-        labels: Array = self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+        codes = decided(self.decision_function(bags))
+        labels: Array = self.classes_[codes]
         return labels
 
     def _usable(self, bags: Any) -> Bags:

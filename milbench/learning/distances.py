@@ -1,11 +1,11 @@
 """Distances and kernels between bags. Each tile of instance pairs is reduced while it is in the cache."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import combinations_with_replacement, groupby
 
 import numpy as np
 
-from milbench.data.arrays import Floats, Ints, Matrix, spans
+from milbench.data.arrays import Floats, Ints, Matrix, offsets_of, spans
 from milbench.data.bags import Bags
 from milbench.learning.pairs import (
     TILE_COLUMNS,
@@ -15,6 +15,9 @@ from milbench.learning.pairs import (
     squared_norms,
 )
 from milbench.learning.segments import bag_sum
+
+_TINY_BAG, _MANY_BAG_PAIRS = 6, 1 << 13
+_MIRRORED = 192
 
 
 def nearest_distances(bags: Bags, rows: Matrix) -> Iterator[tuple[Ints, Floats]]:
@@ -68,21 +71,43 @@ def _bag_matrix(
 ) -> Floats:
     """Reduces over the instances of both bags. With no `others`, half is computed and then mirrored."""
     order, by_size = _by_size(bags)
-    columns = by_size if others is None else others
+    column_order, columns = (order, by_size) if others is None else _by_size(others)
     if weights is not None:
         weights = bags.with_instances(weights[:, None])[order].instances[:, 0].astype(bags.dtype)
-    matrix = np.empty((len(bags), len(columns)), dtype)
+    matrix, places = np.empty((len(bags), len(columns)), dtype), np.argsort(column_order)
     pairs = Pairs(by_size.instances, columns.instances, kernel)
     for part, strip in _strips(pairs, by_size, reduce, weights, upper=others is None):
-        starts = columns.offsets[part.start if others is None else 0 : -1]
+        first = part.start if others is None else 0
         if weights is not None:
-            strip *= weights[starts[0] :]
-        values = reduce.reduceat(strip, starts - starts[0], axis=1)
+            strip *= weights[columns.offsets[first] :]
+        values = np.zeros((len(strip), len(columns)), strip.dtype)
+        _reduce_columns(strip, columns.sizes[first:], reduce, values[:, first:])
         if others is None:
-            matrix[order[part, None], order[part.start :]] = values
-            matrix[order[part.start :, None], order[part]] = values.T
-        else:
-            matrix[order[part]] = values
+            values[:, part] = np.triu(values[:, part])
+        matrix[order[part]] = values.take(places, axis=1)
+    return _mirrored(matrix) if others is None else matrix
+
+
+def _reduce_columns(strip: Floats, sizes: Ints, reduce: np.ufunc, out: Floats) -> None:
+    """A column of `out` for each bag, whose `sizes` rise. On tiny bags `reduceat` is mostly overhead."""
+    column = bag = 0
+    tiny = sizes[sizes <= _TINY_BAG] if out.size > _MANY_BAG_PAIRS else sizes[:0]
+    for size, count in zip(*np.unique(tiny, return_counts=True), strict=True):
+        run, reduced = strip[:, column : column + size * count], out[:, bag : bag + count]
+        reduced[:] = run[:, ::size]
+        for position in range(1, size):
+            reduce(reduced, run[:, position::size], out=reduced)
+        column, bag = column + size * count, bag + count
+    reduce.reduceat(strip[:, column:], offsets_of(sizes[bag:])[:-1], axis=1, out=out[:, bag:])
+
+
+def _mirrored(matrix: Floats) -> Floats:
+    """Of two entries that mirror each other, one is 0 so far. Blocks of them stay in the cache."""
+    diagonal = matrix.diagonal().copy()
+    for rows, columns in combinations_with_replacement(spans(0, len(matrix), _MIRRORED), 2):
+        both = matrix[rows, columns] + matrix[columns, rows].T
+        matrix[rows, columns], matrix[columns, rows] = both, both.T
+    np.fill_diagonal(matrix, diagonal)
     return matrix
 
 

@@ -12,10 +12,11 @@ from milbench.data.bags import Bags, as_bags
 from milbench.data.splits import inner_folds
 from milbench.learning import building, contract
 from milbench.learning.adapting import adapted
+from milbench.learning.answers import Answers
 from milbench.learning.base import BagClassifier, checked_targets
 from milbench.learning.grids import Grid, as_grid, open_default_grid, settings_of, with_setting
 from milbench.learning.ranking import ranking_quality
-from milbench.learning.validation import HeldOut, held_out
+from milbench.learning.validation import held_out
 from milbench.parameters import SEED, Range, check_value, parse_spec
 from milbench.registry import Plugins, registry_for
 
@@ -148,7 +149,7 @@ class Tuned(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # scikit-lea
         return f"tuned({self.name})"
 
 
-def _quality(metric: str, labels: Ints, answer: HeldOut) -> float:
+def _quality(metric: str, labels: Ints, answer: Answers) -> float:
     right = answer.predictions == labels
     if metric == "accuracy":
         return float(right.mean())

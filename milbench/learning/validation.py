@@ -1,30 +1,25 @@
 """Cross-validation inside `fit`: what learners say of training bags that they were not fitted on."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from milbench.data.arrays import Floats, Ints, Matrix
+from milbench.data.arrays import Ints, Matrix
 from milbench.data.bags import Bags
 from milbench.data.splits import Split
 from milbench.learning import contract
+from milbench.learning.answers import Answers, answers_of
+from milbench.learning.base import decided
 from milbench.learning.described import DescribingClassifier
 from milbench.learning.memory import need_memory
 
 
-class HeldOut(NamedTuple):
-    """One learner's answers for the test bags of one inner fold."""
-
-    predictions: Ints
-    scores: Floats | None
-
-
 def held_out(
     learners: Sequence[Any], bags: Bags, labels: Ints, groups: Ints | None, folds: Sequence[Split]
-) -> list[list[HeldOut]]:
+) -> list[list[Answers]]:
     """For each learner, its answers in each fold. Learners with one table share it."""
-    answers: dict[int, list[HeldOut]] = {}
+    answers: dict[int, list[Answers]] = {}
     for index, learner in enumerate(learners):
         if not isinstance(learner, DescribingClassifier):
             answers[index] = [_refitted(learner, bags, labels, groups, fold) for fold in folds]
@@ -44,11 +39,11 @@ def held_out_from_table(
     learners: Sequence[DescribingClassifier],
     labels: Ints,
     folds: Sequence[Split],
-) -> list[list[HeldOut]]:
+) -> list[list[Answers]]:
     """`held_out` for learners whose table `describer` has made."""
     if isinstance(table, np.ndarray):
         need_memory(table.nbytes, f"Inner cross-validation on {len(labels):,} bags", "Use fewer bags.")
-    answers: list[list[HeldOut]] = [[] for _ in learners]
+    answers: list[list[Answers]] = [[] for _ in learners]
     for fold in folds:
         train = fold.train
         columns = describer.columns_from(train)
@@ -57,7 +52,7 @@ def held_out_from_table(
         )
         for learner, found in zip(learners, answers, strict=True):
             scores = learner.score_table(learner.fit_heads(fitting, labels[train]), testing)
-            found.append(HeldOut(scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1, scores))
+            found.append(Answers(decided(scores), scores))
         del fitting, testing
     return answers
 
@@ -69,10 +64,7 @@ def _same_table(learner: DescribingClassifier, other: Any) -> bool:
     )
 
 
-def _refitted(learner: Any, bags: Bags, labels: Ints, groups: Ints | None, fold: Split) -> HeldOut:
+def _refitted(learner: Any, bags: Bags, labels: Ints, groups: Ints | None, fold: Split) -> Answers:
     model, train, n_classes = contract.unfitted_copy(learner), fold.train, int(labels.max()) + 1
     contract.call_fit(model.fit, bags[train], labels[train], None if groups is None else groups[train])
-    testing = bags[fold.test]
-    return HeldOut(
-        contract.predicted_labels(model, testing, n_classes), contract.bag_scores(model, testing, n_classes)
-    )
+    return answers_of(model, bags[fold.test], n_classes)

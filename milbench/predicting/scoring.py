@@ -17,6 +17,7 @@ from milbench.data.loading import Source, locate
 from milbench.data.spreadsheet import write_csv
 from milbench.errors import InputError
 from milbench.learning import contract
+from milbench.learning.answers import answers_of
 from milbench.predicting.matching import matched_bags
 from milbench.predicting.model import Model, load_model
 from milbench.registry import Plugins, registry_for
@@ -73,8 +74,9 @@ def predict(model: Model | str | Path, data: Any, /, *, plugins: Plugins = (), *
             ) from None
     ids = np.arange(len(bags)) if read.bag_ids is None else np.array(read.bag_ids, dtype=object)
     learner, count = model.learner, len(model.classes)
-    per_bag = {"bag": ids, "prediction": model.classes[contract.predicted_labels(learner, bags, count)]}
-    per_bag |= _score_columns(contract.bag_scores(learner, bags, count), model.classes)
+    answers = answers_of(learner, bags, count)
+    per_bag = {"bag": ids, "prediction": model.classes[answers.predictions]}
+    per_bag |= _score_columns(answers.scores, model.classes)
     scores = _score_columns(_instance_scores(learner, bags, count), model.classes)
     per_instance = {
         "bag": ids[bags.owners],

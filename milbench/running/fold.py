@@ -14,6 +14,8 @@ from milbench.data.dataset import Dataset
 from milbench.data.splits import Split
 from milbench.learning import contract
 from milbench.learning.adapting import adapted
+from milbench.learning.answers import answers_of
+from milbench.learning.tuning import Tuned
 from milbench.running import clock
 from milbench.running.outcome import Outcome
 
@@ -67,12 +69,12 @@ def _fit_and_test(learner: Any, data: FoldData, split: Split, seed: int) -> Outc
     start, cpu_start = clock.now()
     contract.call_fit(model.fit, training, labels, None if data.groups is None else data.groups[train])
     fitted, _ = clock.now()
-    outcome = Outcome("ok", predictions=contract.predicted_labels(model, testing, n_classes))
-    end, cpu_end = clock.now()
+    answering, ends = model.best_learner_ if type(model) is Tuned else model, []
+    predictions, scores = answers_of(answering, testing, n_classes, lambda: ends.append(clock.now()))
+    outcome, [(end, cpu_end)] = Outcome("ok", predictions=predictions, scores=scores), ends
     outcome.fit_seconds, outcome.predict_seconds = fitted - start, end - fitted
     outcome.cpu_seconds = cpu_end - cpu_start
 
-    outcome.scores = contract.bag_scores(model, testing, n_classes)
     if data.wants_instance_scores:
         outcome.instance_scores = contract.flat_instance_scores(model, testing)
     if getattr(model, "lower_", None) is not None and getattr(model, "upper_", None) is not None:

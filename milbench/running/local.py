@@ -1,7 +1,9 @@
 """Runs folds on this machine, with a thread to watch each worker."""
 
+import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -37,11 +39,41 @@ Finish = Callable[[Task, Outcome], None]
 """Called as each fold ends, never twice at once."""
 
 
+class Queues:
+    """Hands out tasks so that few workers have to start, since each serves one learner and must import it."""
+
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self._waiting: dict[str, deque[Task]] = defaultdict(deque)
+        for task in tasks:
+            self._waiting[task.learner].append(task)
+        self._workers, self._lock = Counter[str](), threading.Lock()
+
+    def of_one_slot(self) -> Iterator[Task]:
+        """All that it can get of one learner, then of the next."""
+        while (queue := self._join()) is not None:
+            with suppress(IndexError):
+                while True:
+                    yield queue.popleft()
+
+    def _join(self) -> deque[Task] | None:
+        """The first learner that nobody serves, or else the one with the most tasks left for each worker."""
+
+        def need(name: str) -> float:
+            return len(self._waiting[name]) / self._workers[name] if self._workers[name] else math.inf
+
+        with self._lock:
+            name = max((name for name, queue in self._waiting.items() if queue), key=need, default=None)
+            if name is None:
+                return None
+            self._workers[name] += 1
+            return self._waiting[name]
+
+
 def run_locally(work: Work, tasks: Sequence[Task], jobs: int | None, finish: Finish) -> None:
-    waiting, lock, stop = iter(tasks), threading.Lock(), threading.Event()
+    queues, lock, stop = Queues(tasks), threading.Lock(), threading.Event()
 
     def drain() -> None:
-        slot = Slot(work.conditions)
+        slot, waiting = Slot(work.conditions), queues.of_one_slot()
         try:
             while not stop.is_set() and (task := next(waiting, None)):
                 learner, data = work.learners[task.learner], shared[task.dataset]

@@ -25,7 +25,7 @@ def prepare() -> None:
         from multiprocessing import forkserver, resource_tracker
 
         with _clean_start():
-            forkserver.set_forkserver_preload(["milbench.running.worker"])
+            forkserver.set_forkserver_preload(["milbench.running.preload"])
             resource_tracker.ensure_running()
             # The server inherits the mask, so Ctrl-C during its imports prints no traceback.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

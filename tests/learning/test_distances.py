@@ -19,6 +19,8 @@ def tiles_smaller_than_a_bag():
         for module in (distances, pairs):
             patch.setattr(module, "TILE_ROWS", 5)
             patch.setattr(module, "TILE_COLUMNS", 7)
+        patch.setattr(distances, "_MIRRORED", 3)
+        patch.setattr(distances, "_MANY_BAG_PAIRS", 3)
         patch.setattr(pairs, "SPARSE_WIDTH", 10)
         yield
 

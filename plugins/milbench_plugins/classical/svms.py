@@ -13,8 +13,10 @@ from milbench.learning.segments import bag_argmax
 from milbench.parameters import COUNT, POSITIVE, Range
 from milbench_plugins.classical.solver import RepeatedSVM
 
-FIRST_TURN_ROWS = 4000
+SAMPLE_ROWS = 4000
 """mi-SVM's first labels are so noisy that nearly all are support vectors, which is libsvm's slowest case."""
+MOST_SUPPORT = 6000
+"""Turns keep to a sample while all the rows would give more support vectors than this."""
 
 
 class AlternatingSVM(InstanceClassifier):
@@ -62,12 +64,17 @@ class AlternatingSVM(InstanceClassifier):
         self.kernel_ = gamma_kernel(self.kernel, self.gamma, bags.n_features, self.gamma_factor)
         rows, signs = self.first_guess(bags, labels)
         svm = RepeatedSVM(rows, self.kernel_, self.C)
-        for turn in range(self.max_iter):
-            scores = svm.solve(signs, from_all=self.labels_every_instance and turn == 0)
+        sampling, self.n_iter_ = self.labels_every_instance, 0
+        while self.n_iter_ < self.max_iter:
+            self.n_iter_ += 1
+            given = _even_sample(signs) if sampling else signs
+            scores = svm.solve(given, from_all=sampling)
             last, signs = signs, self._next_guess(scores, bags, labels)
-            if np.count_nonzero(signs != last) <= self.tol * np.count_nonzero(signs > 0):
+            settled = np.count_nonzero(signs != last) <= self.tol * np.count_nonzero(signs > 0)
+            if settled and np.array_equal(given, last):
                 break
-        self.n_iter_ = turn + 1
+            support = len(svm.weights) * len(signs) / np.count_nonzero(given)
+            sampling = sampling and not settled and support > MOST_SUPPORT
         self.support_vectors_, self.dual_coef_ = svm.vectors.astype(np.float64), svm.weights
         self.intercept_ = float(svm.bias)
 
@@ -83,6 +90,16 @@ class AlternatingSVM(InstanceClassifier):
         return kernel_sums(rows, self.support_vectors_, self.kernel_, self.dual_coef_) + self.intercept_
 
 
+def _even_sample(signs: Ints) -> Ints:
+    """The signs of about `SAMPLE_ROWS` rows, evenly spaced within each class, and 0 for the others."""
+    kept = np.zeros_like(signs)
+    for sign in (-1, 1):
+        rows = np.flatnonzero(signs == sign)
+        count = min(len(rows), max(len(rows) * SAMPLE_ROWS // len(signs), SAMPLE_ROWS // 10))
+        kept[rows[np.arange(count) * len(rows) // count]] = sign
+    return kept
+
+
 class InstanceSVM(AlternatingSVM):
     """mi-SVM: an SVM over all instances, which relabels those of the positive bags until they settle.
 
@@ -95,13 +112,8 @@ class InstanceSVM(AlternatingSVM):
     labels_every_instance = True
 
     def first_guess(self, bags: Bags, labels: Ints) -> tuple[Matrix, Ints]:
-        """Every instance has its bag's label. In large data, an even sample of each class stands for it."""
-        signs = np.zeros(bags.n_instances, dtype=np.int64)
-        for label, sign in enumerate((-1, 1)):
-            rows = np.flatnonzero(labels[bags.owners] == label)
-            count = min(len(rows), max(len(rows) * FIRST_TURN_ROWS // len(signs), FIRST_TURN_ROWS // 10))
-            signs[rows[np.arange(count) * len(rows) // count]] = sign
-        return bags.instances, signs
+        """Every instance has its bag's label."""
+        return bags.instances, 2 * labels[bags.owners] - 1
 
 
 class BagSVM(AlternatingSVM):

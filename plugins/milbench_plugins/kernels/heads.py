@@ -64,7 +64,7 @@ def svm(table: Matrix, labels: Ints, kernel: Kernel, C: float) -> Any:
 
 
 def logistic(table: Floats, labels: Ints, C: float) -> Linear:
-    """By Newton's method, which does not mind columns that are much alike."""
+    """By Newton's method, which does not mind columns that are much alike. Its Hessian is never formed."""
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        model = LogisticRegression(C=C, solver="newton-cholesky").fit(table, labels)
+        model = LogisticRegression(C=C, solver="newton-cg", tol=1e-6).fit(table, labels)
     return Linear(model.coef_[0], model.intercept_[0])

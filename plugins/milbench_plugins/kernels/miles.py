@@ -63,5 +63,6 @@ class MILES(ComparingClassifier, InstanceClassifier):
         """Equations 4 and 5."""
         table = np.empty((len(scaled), concepts.shape[0]), scaled.dtype)
         for positions, squares in nearest_distances(scaled, concepts):
-            table[positions] = np.exp(np.maximum(-self.kernel_.gamma * squares, -70))
+            squares *= -self.kernel_.gamma
+            table[positions] = np.exp(np.maximum(squares, -70, out=squares), out=squares)
         return table
