@@ -74,7 +74,7 @@ class AlternatingSVM(InstanceClassifier):
             if settled and np.array_equal(given, last):
                 break
             support = len(svm.weights) * len(signs) / np.count_nonzero(given)
-            sampling = sampling and not settled and support > MOST_SUPPORT
+            sampling = sampling and not settled and bool(support > MOST_SUPPORT)
         self.support_vectors_, self.dual_coef_ = svm.vectors.astype(np.float64), svm.weights
         self.intercept_ = float(svm.bias)
 

@@ -27,6 +27,11 @@ class Grid:
     starts: Ints
     ends: Ints
 
+    @property
+    def lines(self) -> int:
+        """Empty ones included. NumPy counts several times as fast as `bytes.count`, and frees the GIL."""
+        return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == _NEW_LINE))
+
     def texts(self, column: int) -> Any:
         return _spans(self.data, self.starts[:, column], self.ends[:, column]).take(
             2 * np.arange(len(self.ends))

@@ -32,7 +32,7 @@ class Grouping:
         self._refuse_totals()
         ids = self.filled("bag")
         self.owners: Ints = ids.codes if table.owners is None else table.owners
-        self.first_rows = np.unique(self.owners, return_index=True)[1]
+        self.first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(self.owners), prepend=-1))
         self.order = np.argsort(self.owners, kind="stable")
         self.ids = [str(ids.values[code]) for code in ids.codes[self.first_rows].tolist()]
 

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import pyarrow as pa
 
@@ -18,6 +20,10 @@ from milbench_plugins.tables.header import HEAD_ROWS, Record, find_heading, not_
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 PIECE_CHARACTERS = 1 << 18
+MOST_THREADS = 4
+"""Decoding and joining the pieces take a quarter of the work, and only one thread can do that."""
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -102,26 +108,41 @@ class TextTable(RecordTable):
             ) from None
 
     def batches(self, features: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
-        first, width = next(self.data()), len(self.heading.names)
-        for line, text in self._pieces(first.line):
+        (line, cells), width, reader = next(self.data()), len(self.heading.names), self.reader
+
+        def regular(text: str) -> tuple[str, Batch | None, int]:
+            """The text, its batch if it is regular, and its number of lines."""
             if self.separator == " " and '"' not in text:
                 text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
-            grid = grid_of(text, self.separator, max(len(first.cells), width))
+            grid = grid_of(text, self.separator, max(len(cells), width))
             if grid is None or (grid.ends[:, width:] > grid.starts[:, width:]).any():
-                yield self.batch_of(not_blank(self._records(io.StringIO(text), line)), features, others)
-            else:
-                yield Batch(grid.numbers(features, self.reader), [grid.texts(column) for column in others])
+                return text, None, text.count("\n")
+            return text, Batch(grid.numbers(features, reader), list(map(grid.texts, others))), grid.lines
 
-    def _pieces(self, line: int) -> Iterator[tuple[int, str]]:
-        """The text from this line on, in pieces of whole rows, each with the number of its first line."""
+        for text, batch, lines in _in_threads(regular, self._pieces(line)):
+            yield batch or self.batch_of(not_blank(self._records(io.StringIO(text), line)), features, others)
+            line += lines
+
+    def _pieces(self, line: int) -> Iterator[str]:
+        """The text from this line on, in pieces of whole rows."""
         with opened(self.path, self.encoding) as file:
             for _ in range(line - 1):
                 file.readline()
             while text := file.read(PIECE_CHARACTERS).removeprefix("\ufeff") + file.readline():
                 if '"' in text and text.count('"') % 2:
                     text += "".join(_until_quote_closes(file))
-                yield line, text
-                line += text.count("\n")
+                yield text
+
+
+def _in_threads(function: Callable[[str], Result], pieces: Iterable[str]) -> Iterator[Result]:
+    """`map`, a few pieces ahead. `Executor.map` would read them all at once."""
+    threads, ahead = min(pa.cpu_count(), MOST_THREADS), deque[Future[Result]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for piece in pieces:
+            ahead.append(pool.submit(function, piece))
+            if len(ahead) > 2 * threads:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
 
 
 def _until_quote_closes(file: TextIO) -> Iterator[str]:
