@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -14,3 +15,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), by_lower_case, n=1):
         return f'Did you mean "{by_lower_case[close[0]]}"?'
     return f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
+
+
+def need_module(module: str, purpose: str, install: str) -> None:
+    """Refuse what takes an optional library that is not here. `purpose` is the subject of the message."""
+    if find_spec(module) is None:
+        raise InputError(f"{purpose} needs {module}, which is not installed: pip install {install}")

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from milbench.data.arrays import Array, Ints, Matrix, offsets_of, read_only, run_positions
+from milbench.data.arrays import Array, Ints, Matrix, offsets_of, read_only, run_positions, spans
 from milbench.errors import InputError
 
 BLOCK_VALUES = 1 << 22
@@ -94,6 +94,12 @@ class Bags(Sequence[Matrix]):
             stop = max(stop, start + 1)
             yield self if stop - start == len(self) else self[start:stop]
             start = stop
+
+    def row_blocks(self, values: int) -> Iterator[Matrix]:
+        """All instances in order, about `values` numbers at a time. Unlike `blocks`, this cuts large bags."""
+        for block in self.blocks(values):
+            step = block.n_instances if self.is_sparse else max(values // self.n_features, 1)
+            yield from (block.instances[part] for part in spans(0, block.n_instances, step))
 
     def check_finite(self, names: Sequence[str] | None = None, allow_missing: bool = False) -> None:
         """Refuse NaN (unless `allow_missing`) and infinite values. `names` are the bags' own."""

@@ -15,15 +15,14 @@ def bag_fingerprints(bags: Bags) -> Array:
     """A 64-bit hash of each bag that ignores the order of its instances."""
     salts = np.random.default_rng(0).integers(1 << 63, size=bags.n_features, dtype=np.uint64) * 2 + 1
     parts = []
-    for block in bags.blocks(1 << 16):
-        rows = block.instances
+    for rows in bags.row_blocks(1 << 16):
         if bags.is_sparse:
             totals = np.cumsum(np.append(np.uint64(0), _hash_values(rows.data, salts[rows.indices])))
             row_hashes = np.diff(totals[rows.indptr])
         else:
             row_hashes = np.einsum("ij->i", _hash_values(rows, salts))
-        parts.append(np.add.reduceat(_stir(_stir(row_hashes + _ODD, _ODD), _ODD), block.offsets[:-1]))
-    return np.concatenate(parts)
+        parts.append(_stir(_stir(row_hashes + _ODD, _ODD), _ODD))
+    return np.add.reduceat(np.concatenate(parts), bags.offsets[:-1])
 
 
 def _hash_values(values: Array, salts: Array) -> Array:

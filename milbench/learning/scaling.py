@@ -51,7 +51,8 @@ class Scaler:
             )
         else:
             kept = instances[:, self.columns].toarray()
-        scaled = np.subtract(kept, self.mean, out=np.empty(kept.shape, dtype), casting="same_kind")
+        mean = self.mean.astype(np.result_type(kept, dtype), copy=False)
+        scaled = np.subtract(kept, mean, out=np.empty(kept.shape, dtype), casting="same_kind")
         scaled *= (1 / self.scale).astype(dtype)
         return scaled
 
@@ -72,11 +73,11 @@ def _dense_moments(bags: Bags) -> tuple[Floats, Floats, int]:
     origin = bags[0][0].astype(np.float64)
     total, squares = np.zeros((2, bags.n_features))
     filled = 0
-    for block in bags.blocks(_BLOCK_VALUES):
-        shifted = block.instances - origin
+    for rows in bags.row_blocks(_BLOCK_VALUES):
+        shifted = rows - origin
         total += np.ones(len(shifted)) @ shifted
         squares += np.einsum("ij,ij->j", shifted, shifted)
-        filled += int(np.count_nonzero(block.instances != 0))
+        filled += int(np.count_nonzero(rows != 0))
     shift = total / bags.n_instances
     return origin + shift, np.sqrt(np.maximum(squares / bags.n_instances - shift**2, 0)), filled
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 
 from milbench.data.identity import digest_of
 from milbench.data.splits import Split
-from milbench.errors import InputError
+from milbench.errors import need_module
 from milbench.running.fold import FoldData
 from milbench.running.local import Task, Work, run_locally
 from milbench.running.outcome import Outcome
@@ -26,8 +25,8 @@ Progress = Callable[[int, int, str], None]
 
 def execute(plan: Plan, progress: Progress, suite: str = "") -> Run:
     settings = plan.settings
-    if settings.scheduler is not None and find_spec("distributed") is None:
-        raise InputError('A scheduler needs Dask: pip install ".[cluster]"')
+    if settings.scheduler is not None:
+        need_module("distributed", "A Dask scheduler", '".[cluster]"')
     facts, ledger = provenance(settings, suite), _Ledger(plan, progress)
     with ExitStack() as stack:
         if settings.out is not None:

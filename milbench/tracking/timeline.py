@@ -1,13 +1,12 @@
 """`history`: error, time and memory over commits, from asv's results."""
 
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from milbench.errors import InputError
+from milbench.errors import need_module
 from milbench.parameters import Range, check_value
 
 if TYPE_CHECKING:
@@ -78,8 +77,7 @@ def history(
     """
     check_value("history", "factor", factor, Range(1))
     check_value("history", "error", error, Range(0, 1))
-    if find_spec("asv") is None:
-        raise InputError("The history is read with asv, which is not installed: pip install asv virtualenv")
+    need_module("asv", "The history", "asv virtualenv")
     from milbench.tracking.steps import find_steps
     from milbench.tracking.stored import read_series
 

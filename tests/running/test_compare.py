@@ -1,3 +1,6 @@
+import itertools
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 import milbench
 from milbench import InputError
 from milbench.registry import registry_for
+from milbench.running.local import Queues, Task
 from milbench.running.suite import read_suite
 
 DATA = "witnesses:bags=30,dims=3,bag_size=4"
@@ -186,3 +190,46 @@ def test_the_command_writes_its_outputs_and_its_status_tells_what_happened(cli, 
     assert refused.returncode == 2
     assert refused.stderr.count("\n") == 1
     assert "too few for 16 folds" in refused.stderr
+
+
+class Cautious(milbench.InstanceClassifier):
+    """Its scores say positive, and its own `predict` says otherwise."""
+
+    def learn(self, bags, labels):
+        pass
+
+    def score_instances(self, bags):
+        return np.ones(bags.n_instances)
+
+    def predict(self, bags):
+        return np.zeros(len(bags), int)
+
+
+class Lender:
+    """Takes all but `predict` from a learner whose labels follow from its scores."""
+
+    def fit(self, bags, labels):
+        self.inner = milbench.learner("sil").fit(bags, labels)
+
+    def predict(self, bags):
+        return np.zeros(len(bags), int)
+
+    def __getattr__(self, name):
+        return getattr(vars(self).get("inner"), name)
+
+
+def test_a_learners_own_predict_is_never_replaced_by_its_scores():
+    found = milbench.compare([Cautious(), Lender()], DATA, folds=2).predictions
+    assert len(found) == 60 and (found.groupby("learner").score.max() > 0).all()
+    assert not found.prediction.any()
+
+
+@pytest.mark.parametrize(("slots", "most_starts"), [(1, 6), (3, 8), (20, 40)])
+def test_each_fold_is_handed_out_once_and_few_workers_start(slots, most_starts):
+    tasks = [Task(learner, "data", None, seed) for learner in "abcdef" for seed in range(30)]
+    queues = Queues(tasks)
+    in_turns = itertools.zip_longest(*(queues.of_one_slot() for _ in range(slots)))
+    by_slot = [list(filter(None, slot)) for slot in zip(*in_turns, strict=True)]
+    assert Counter(itertools.chain(*by_slot)) == Counter(tasks)
+    starts = sum(len(list(itertools.groupby(task.learner for task in slot))) for slot in by_slot)
+    assert starts <= most_starts

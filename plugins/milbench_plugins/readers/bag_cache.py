@@ -113,7 +113,7 @@ def _write(source: Source, folder: Path, dtype: Any) -> None:
                 out.write(rows.data)
                 digest.update(rows.data)
                 # A bag's fingerprint is the sum of those of its parts.
-                fingerprints[bag : bag + 1] += _fingerprint(rows)
+                fingerprints[bag : bag + 1] += bag_fingerprints(Bags(rows, [0, len(rows)]))
                 sizes[bag] += len(rows)
                 finite &= is_finite
         out.flush()
@@ -129,13 +129,6 @@ def _write(source: Source, folder: Path, dtype: Any) -> None:
         fingerprints=fingerprints,
         digest=digest_of(offsets, str(width), digest.hexdigest()),
     )
-
-
-def _fingerprint(rows: Array) -> Array:
-    """Of these rows as one bag. Short runs of them are hashed, which stay in the processor's cache."""
-    run = max((1 << 15) // rows.shape[1], 1)
-    total: Array = bag_fingerprints(Bags(rows, [*range(0, len(rows), run), len(rows)])).sum(keepdims=True)
-    return total
 
 
 def _checked_pieces(source: Source, file: Path, width: int, dtype: Any) -> Iterator[tuple[Array, bool]]:

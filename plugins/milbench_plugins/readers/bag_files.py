@@ -4,7 +4,6 @@ import pickle
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from numpy.lib import format as npy
 
 from milbench.data.arrays import Array
 from milbench.data.scanning import release_pages
-from milbench.errors import InputError
+from milbench.errors import InputError, need_module
 from milbench_plugins.tables.limits import check_declared, check_width, npy_header
 
 PIECE_VALUES = 1 << 21
@@ -79,6 +78,7 @@ def _open_npy(path: Path, key: str | None) -> Iterator[Any]:
 
 @contextmanager
 def _open_hdf5(path: Path, key: str | None) -> Iterator[Any]:
+    need_module("h5py", f"Reading {path}", "h5py")
     import h5py
 
     with h5py.File(path, "r") as file:
@@ -92,8 +92,7 @@ def _open_hdf5(path: Path, key: str | None) -> Iterator[Any]:
 
 @contextmanager
 def _open_torch(path: Path, key: str | None) -> Iterator[Any]:
-    if find_spec("torch") is None:
-        raise InputError(f'Reading {path} needs PyTorch: pip install ".[deep]"')
+    need_module("torch", f"Reading {path}", '".[deep]"')
     import torch
 
     try:

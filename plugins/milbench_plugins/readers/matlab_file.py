@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import loadmat, matlab, whosmat
 
-from milbench.errors import InputError
+from milbench.errors import InputError, need_module
 from milbench_plugins.tables.limits import check_declared
 
 HDF5_VERSION = 2
@@ -76,6 +76,7 @@ def _cell(entries: list[Any], shape: tuple[int, ...]) -> Any:
 
 
 def _read_hdf5(path: Path) -> dict[str, Any]:
+    need_module("h5py", f"Reading {path}", "h5py")
     import h5py
 
     def convert(node: Any) -> Any:

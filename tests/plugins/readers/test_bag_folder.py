@@ -1,9 +1,9 @@
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,7 +55,22 @@ def test_the_features_are_mapped_from_one_file_with_the_right_fingerprints(folde
     assert data.fingerprints.tolist() == milbench.Dataset(BAGS).fingerprints.tolist()
 
 
+def test_without_h5py_the_message_says_how_to_get_it(folder, monkeypatch):
+    (folder / "s0.npy").rename(folder / "s0.h5")
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    with pytest.raises(InputError, match=r"s0\.h5 needs h5py.*pip install h5py"):
+        milbench.load(folder)
+
+
+def test_converting_a_folder_never_replaces_its_label_table(folder):
+    before = (folder / "labels.csv").read_bytes()
+    with pytest.raises(InputError, match="is an input"):
+        milbench.convert(folder, folder / "labels.csv", labels=folder / "labels.csv")
+    assert (folder / "labels.csv").read_bytes() == before
+
+
 def test_hdf5_files_are_found_in_a_subfolder(folder):
+    h5py = pytest.importorskip("h5py")
     (folder / "h5_files").mkdir()
     for number, bag in enumerate(BAGS):
         (folder / f"s{number}.npy").unlink()
@@ -107,6 +122,7 @@ def test_a_huge_declared_size_is_refused(folder):
     with pytest.raises(InputError, match=r"s3\.npy.* limit is"):
         milbench.load(folder)
     (folder / "s3.npy").unlink()
+    h5py = pytest.importorskip("h5py")
     with h5py.File(folder / "s3.h5", "w") as file:
         file.create_dataset("features", (10**11, 5), "f4", chunks=(10, 5))
     with pytest.raises(InputError, match=r"s3\.h5.* limit is 1,100 per byte"):

@@ -1,7 +1,6 @@
 import struct
 import tracemalloc
 
-import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -94,6 +93,7 @@ def test_a_bags_rows_need_not_be_adjacent(tmp_path_factory, ids):
 
 
 def test_version_7_3_files_are_read(tmp_path):
+    h5py = pytest.importorskip("h5py")
     with h5py.File(tmp_path / "d.mat", "w", userblock_size=512) as file:
         stored = [file.create_dataset(f"#refs#/{n}", data=bag.T) for n, bag in enumerate(BAGS)]
         file.create_dataset("bags", data=[[entry.ref for entry in stored]], dtype=h5py.ref_dtype)

@@ -127,6 +127,7 @@ def test_a_small_file_that_declares_a_huge_size_is_refused(refusal):
     book.active["A1"], book.active["XFD1048576"] = "bag", 1
     book.save(file := io.BytesIO())
     assert "the limit is 50,000,000 cells" in refusal(file.getvalue(), "a.xlsx")
+    pytest.importorskip("pyarrow", "22", reason="older versions cannot write so long a page")
     constant = pd.DataFrame({"bag": np.zeros(5_000_000, bool)}).to_parquet(
         row_group_size=5_000_000,
         column_encoding={"bag": "RLE"},
