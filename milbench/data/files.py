@@ -30,11 +30,16 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", errors="replace")
 
 
-def refuse_overwriting(outputs: list[Path], *inputs: str | PathLike[str]) -> None:
-    """Each input is a path, or a name with options, of which any may be a path."""
-    for name, options in (parse_spec(str(spec)) for spec in inputs):
-        for path in (Path(text).expanduser() for text in (name, *options.values()) if isinstance(text, str)):
-            if path.is_file() and any(output.exists() and output.samefile(path) for output in outputs):
+def refuse_overwriting(outputs: list[Path], *inputs: str | PathLike[str], tables: bool = False) -> None:
+    """Each input is a path, or a name with options, of which any may be a path.
+
+    With `tables`, the CSV files in a folder count too: its reader finds those for itself.
+    """
+    specs = (parse_spec(str(spec)) for spec in inputs)
+    texts = (text for name, options in specs for text in (name, *options.values()) if isinstance(text, str))
+    for path in (Path(text).expanduser() for text in texts):
+        for file in path.glob("*.[cC][sS][vV]") if tables and path.is_dir() else [path]:
+            if file.is_file() and any(output.exists() and output.samefile(file) for output in outputs):
                 raise InputError(
-                    f"{path} is an input, and writing there would destroy it. Choose another name."
+                    f"{file} is an input, and writing there would destroy it. Choose another name."
                 )

@@ -46,9 +46,8 @@ def convert(source: Any, path: str | os.PathLike[str], /, **options: Any) -> Dat
     write = WRITERS.get(target.suffix.lower())
     if write is None:
         raise InputError(f"{target}: the suffix chooses the format. End the name in {', '.join(WRITERS)}.")
-    refuse_overwriting(
-        [target], *(x for x in (source, *options.values()) if isinstance(x, str | os.PathLike))
-    )
+    inputs = (given for given in (source, *options.values()) if isinstance(given, str | os.PathLike))
+    refuse_overwriting([target], *inputs, tables=True)
     data = load(source, **options)
     if data.splits and write is not write_npz:
         warnings.warn(

@@ -41,6 +41,15 @@ def test_blocks_hold_every_bag_once_and_in_order(sizes, values):
     assert np.array_equal(np.concatenate([block.instances for block in bags.blocks(values)]), bags.instances)
 
 
+def test_a_bag_larger_than_a_block_is_cut_and_keeps_its_fingerprint():
+    rng = np.random.default_rng(0)
+    arrays = [rng.normal(size=(size, 40)) for size in (3, 5000, 2)]
+    parts = list(as_bags(arrays).row_blocks(4000))
+    assert max(map(len, parts)) == 100 and np.array_equal(np.vstack(parts), np.vstack(arrays))
+    twins = Dataset([*arrays, arrays[1][::-1], arrays[1][1:]]).units
+    assert twins.tolist() == [0, 1, 2, 1, 3]
+
+
 def test_bags_are_read_only_views_and_the_callers_array_stays_writable():
     cube = np.zeros((4, 3, 2))
     bags = as_bags(cube)

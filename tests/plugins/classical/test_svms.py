@@ -82,3 +82,17 @@ def test_a_first_turn_on_a_sample_still_labels_every_instance():
     model = milbench.learner("mi-svm-instance").fit(data.bags, data.labels)
     found = np.concatenate(model.instance_scores(data.bags)) > 0
     assert np.mean(found == data.instance_labels) > 0.99
+
+
+def test_noisy_turns_keep_to_a_sample_and_the_last_takes_every_instance(monkeypatch):
+    given, solve = [], solver.RepeatedSVM.solve
+
+    def counted(svm, signs, from_all):
+        given.append(np.count_nonzero(signs))
+        return solve(svm, signs, from_all)
+
+    monkeypatch.setattr(solver.RepeatedSVM, "solve", counted)
+    data = milbench.load("witnesses", bags=1000, dims=20, bag_size=15, separation=6, seed=0)
+    model = milbench.learner("mi-svm-instance").fit(data.bags, data.labels)
+    assert max(given[:2]) < 4500 and given[-1] == 15_000
+    assert np.mean((np.concatenate(model.instance_scores(data.bags)) > 0) == data.instance_labels) > 0.99

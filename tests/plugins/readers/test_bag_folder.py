@@ -63,10 +63,11 @@ def test_without_h5py_the_message_says_how_to_get_it(folder, monkeypatch):
 
 
 def test_converting_a_folder_never_replaces_its_label_table(folder):
-    before = (folder / "labels.csv").read_bytes()
-    with pytest.raises(InputError, match="is an input"):
-        milbench.convert(folder, folder / "labels.csv", labels=folder / "labels.csv")
-    assert (folder / "labels.csv").read_bytes() == before
+    (beside := folder.with_name("labels.csv")).write_text(TABLE)
+    for table, options in ((folder / "table.csv", {}), (beside, {"labels": beside})):
+        with pytest.raises(InputError, match="is an input"):
+            milbench.convert(folder, table, **options)
+        assert table.read_text() == TABLE
 
 
 def test_hdf5_files_are_found_in_a_subfolder(folder):
