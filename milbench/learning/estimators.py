@@ -1,5 +1,6 @@
 """Ordinary scikit-learn classifiers as parts of a learner, such as the `base` of `sil`."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,19 @@ def new_classifier(base: Any, seed: int | None = None, C: float | None = None) -
     classifier = _by_name(base) if isinstance(base, str) else unfitted_copy(base)
     if not hasattr(classifier, "fit"):
         raise InputError(f"base must be a classifier or its name, and {base!r} has no fit method.")
-    if C is not None and hasattr(classifier, "C"):
+    return seed_learner(classifier if C is None else with_cost(classifier, C), seed)
+
+
+def with_cost(classifier: Any, C: float) -> Any:
+    """The classifier with this C, if it has one. From scikit-learn 1.10, logistic regression takes 1/C."""
+    from sklearn.linear_model import LogisticRegression
+
+    has_cost = isinstance(getattr(classifier, "C", None), Real)
+    if isinstance(classifier, LogisticRegression) and not has_cost:
+        classifier.alpha = 1 / C
+    elif hasattr(classifier, "C"):
         classifier.C = C
-    return seed_learner(classifier, seed)
+    return classifier
 
 
 def _by_name(base: str) -> Any:

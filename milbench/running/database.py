@@ -16,7 +16,7 @@ def connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
     try:
         with closing(
-            sqlite3.connect(uri, 120, isolation_level=None, check_same_thread=False, uri=True)
+            sqlite3.connect(uri, timeout=120, isolation_level=None, check_same_thread=False, uri=True)
         ) as db:
             _check_format(db, path)
             yield db

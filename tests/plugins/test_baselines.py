@@ -9,6 +9,7 @@ import milbench
 DATA = milbench.load("witnesses", bags=30, dims=3, bag_size=(1, 6))
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("pooling", ["max", "mean"])
 def test_sil_pools_a_classifier_of_instances_with_their_bags_labels(pooling):
     reference = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))

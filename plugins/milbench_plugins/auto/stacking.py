@@ -7,6 +7,7 @@ from scipy.optimize import nnls
 from sklearn.linear_model import LogisticRegression
 
 from milbench.data.arrays import Floats, Ints
+from milbench.learning.estimators import with_cost
 
 _RIDGE = 20
 """Pulls the weights towards each other, as strongly as this many bags would."""
@@ -37,7 +38,8 @@ def _platt(scores: Floats, labels: Ints) -> tuple[float, float]:
     """Slope and intercept of the log odds (Platt 1999), with targets kept off 0 and 1 by Laplace's rule."""
     doubt = 1 / (np.bincount(labels)[labels] + 2)
     twice, targets = np.tile(scores, 2)[:, None], np.concatenate([labels, 1 - labels])
-    model = LogisticRegression(C=10, tol=1e-8).fit(twice, targets, np.concatenate([1 - doubt, doubt]))
+    model = with_cost(LogisticRegression(tol=1e-8), 10)
+    model.fit(twice, targets, np.concatenate([1 - doubt, doubt]))
     if model.coef_[0, 0] > 0.01:
         return float(model.coef_[0, 0]), float(model.intercept_[0])
     # Members that seem worse than chance were unlucky: keep their order, and stay near the base rate.

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, _libsvm
 
 from milbench.data.arrays import Floats, Ints, Matrix
+from milbench.learning.estimators import with_cost
 from milbench.learning.pairs import Kernel, kernel_matrix, kernel_sums
 
 GRAM_ROWS = 4000
@@ -66,5 +67,5 @@ def svm(table: Matrix, labels: Ints, kernel: Kernel, C: float) -> Any:
 def logistic(table: Floats, labels: Ints, C: float) -> Linear:
     """By Newton's method, which does not mind columns that are much alike. Its Hessian is never formed."""
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        model = LogisticRegression(C=C, solver="newton-cg", tol=1e-6).fit(table, labels)
+        model = with_cost(LogisticRegression(solver="newton-cg", tol=1e-6), C).fit(table, labels)
     return Linear(model.coef_[0], model.intercept_[0])
