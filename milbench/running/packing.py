@@ -67,6 +67,7 @@ class _StablePickler(_Pickler):
             return self.dispatch_table[CodeType](unplaced)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and reduced is not NotImplemented and "skeleton" in reduced[0].__name__:
-            function, (*arguments, _random_id, extra), *rest = reduced
-            return function, (*arguments, extra), *rest
+            function, (*arguments, _random_id, extra), (attributes, slots), *rest = reduced
+            placeless = {name: item for name, item in attributes.items() if name != "__firstlineno__"}
+            return function, (*arguments, extra), (placeless, slots), *rest
         return reduced
