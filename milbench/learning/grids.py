@@ -31,13 +31,18 @@ def settings_of(grid: Grid) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
+def same_value(one: Any, other: Any) -> bool:
+    """For parameters, which may be arrays. Early versions of NumPy 2 cannot compare a number with a text."""
+    return isinstance(one, str) == isinstance(other, str) and bool(np.array_equal(one, other))
+
+
 def open_default_grid(learner: Any, fixed: Iterable[str] = ()) -> dict[str, Any]:
     """The learner's `default_grid`, less what is `fixed` or was moved from the constructor's default."""
     moved = {
         name
         for name, parameter in _constructor(learner).items()
         if parameter.default is not parameter.empty
-        and not np.array_equal(getattr(learner, name, parameter.default), parameter.default)
+        and not same_value(getattr(learner, name, parameter.default), parameter.default)
     }
     # A `gamma_factor` only scales the default `gamma`, so a fixed `gamma` leaves nothing for it to do.
     closed = {name + suffix for name in moved.union(fixed) for suffix in ("", "_factor")}

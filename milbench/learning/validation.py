@@ -12,6 +12,7 @@ from milbench.learning import contract
 from milbench.learning.answers import Answers, answers_of
 from milbench.learning.base import decided
 from milbench.learning.described import DescribingClassifier
+from milbench.learning.grids import same_value
 from milbench.learning.memory import need_memory
 
 
@@ -59,7 +60,7 @@ def held_out_from_table(
 
 def _same_table(learner: DescribingClassifier, other: Any) -> bool:
     return type(other) is type(learner) and all(
-        name in learner.head_parameters or np.array_equal(value, getattr(other, name))
+        name in learner.head_parameters or same_value(value, getattr(other, name))
         for name, value in learner.get_params(deep=False).items()
     )
 
