@@ -57,7 +57,10 @@ def _tables(pairwise: Pairwise) -> Iterator[tuple[str, Table]]:
     for _, duels, order in pairwise.scopes()[:1]:
         yield "pairwise", pair_list(pairwise, duels, order, every_pair=True)
     for metric, stem in _file_names(standings.run.metrics).items():
-        yield f"scores-{stem}", boards.metric_by_dataset(standings, metric)
+        for kind, with_margins in (("scores", True), ("means", False)):
+            table = boards.metric_by_dataset(standings, metric, with_margins)
+            is_wide = len(standings.trials) > len(standings.learners)  # and pages are tall
+            yield f"{kind}-{stem}", table.transposed("data set") if is_wide else table
 
 
 def _drawings(pairwise: Pairwise) -> Iterator[tuple[str, Drawing | None]]:

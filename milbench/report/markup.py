@@ -1,5 +1,6 @@
 """Tables as LaTeX and as Markdown, in which a user's text stays text."""
 
+import math
 import re
 
 from milbench.report.table import Cell, Table, one_line
@@ -20,29 +21,44 @@ _LATEX = str.maketrans(
     }  # At the start of a row, these would be options of the \\ before it.
     | {"ε": r"$\varepsilon$", "δ": r"$\delta$", "γ": r"$\gamma$", "λ": r"$\lambda$", "→": r"$\to$"}
 )
+_LATEX_LINE = 110
+"""So many characters still read well when they are shrunk to a page's width."""
 
 
 def latex(table: Table) -> str:
-    """A `tabular` for the booktabs package. The note follows as a comment, for use in a caption."""
-
-    def line(cells: list[Cell]) -> str:
-        texts = [one_line(cell.text).translate(_LATEX) for cell in cells]
-        marked = (
-            rf"\textbf{{{t}}}" if cell.tone == "best" else t for cell, t in zip(cells, texts, strict=True)
-        )
-        return " & ".join(marked) + r" \\"
-
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
+    """A `tabular` that shrinks to fit the line. The note follows as a comment, for use in a caption."""
+    parts = _folded(table)
+    alignment = "".join("r" if numeric else "l" for numeric in table.numeric[: len(parts[0][0])])
     lines = [
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        line(list(map(Cell, table.headings))),
-        r"\midrule",
     ]
-    lines += [*map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
+    for number, (headings, *rows) in enumerate(parts):
+        lines += [r"\midrule" if number else r"\toprule", _latex_row(headings), r"\midrule"]
+        lines += map(_latex_row, rows)
+    lines += [r"\bottomrule", r"\end{tabular}}"]
     if table.note:
         lines.append(f"% {one_line(table.note).translate(_LATEX)}")
     return "\n".join(lines) + "\n"
+
+
+def _latex_row(cells: list[Cell]) -> str:
+    texts = [one_line(cell.text).translate(_LATEX) for cell in cells]
+    marked = (rf"\textbf{{{t}}}" if cell.tone == "best" else t for cell, t in zip(cells, texts, strict=True))
+    return " & ".join(marked) + r" \\"
+
+
+def _folded(table: Table) -> list[list[list[Cell]]]:
+    """Headings and rows. A wide table of numbers is cut into parts that each repeat the first column."""
+    rows = [list(map(Cell, table.headings)), *table.rows]
+    first, *others = (max(len(cell.text) for cell in column) + 2 for column in zip(*rows, strict=True))
+    if not others or not all(table.numeric[1:]):
+        return [rows]
+    count = math.ceil(sum(others) / max(_LATEX_LINE - first, _LATEX_LINE / 2))
+    step = math.ceil(len(others) / count)
+    return [
+        [[row[0], *row[start : start + step]] for row in rows] for start in range(1, len(others) + 1, step)
+    ]
 
 
 def markdown(table: Table) -> str:

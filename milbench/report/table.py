@@ -26,6 +26,12 @@ class Table:
         self.headings, self.note = list(headings), note
         self.rows = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
 
+    def transposed(self, corner: str) -> "Table":
+        """The first column becomes the headings. `corner` names the former headings."""
+        names, *columns = zip(*self.rows, strict=True)
+        rows = ([heading, *column] for heading, column in zip(self.headings[1:], columns, strict=True))
+        return Table([corner, *(cell.text for cell in names)], rows, self.note)
+
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers, which are set to the right."""

@@ -1,4 +1,6 @@
 import csv
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from milbench.analysis.leaderboard import Standings
+from milbench.analysis.pairwise import Pairwise
 from milbench.data.files import replacing
+from milbench.report import exports
 from milbench.report.charts import cliques
 from milbench.report.folder import write_outputs
 from milbench.report.markup import latex, markdown
@@ -46,12 +51,34 @@ def test_a_papers_table_marks_a_mean_that_lacks_folds(exported, awkward):
 
 def test_latex_uses_booktabs_and_keeps_text_as_text():
     table = Table(["name", "f_1"], [["[a]\n\\input{x} 5% & $#~^<", number(0.5, tone="best")]])
-    assert latex(table).splitlines() == [
+    assert latex(table).splitlines()[1:] == [
         *(r"\begin{tabular}{lr}", r"\toprule", r"name & f\_1 \\", r"\midrule"),
         r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\#\textasciitilde{}\textasciicircum{}\textless{}"
         r" & \textbf{0.500} \\",
-        *(r"\bottomrule", r"\end{tabular}"),
+        *(r"\bottomrule", r"\end{tabular}}"),
     ]
+
+
+def test_a_wide_table_is_folded_and_loses_no_cell():
+    cells = [[f"row {row}", *(number(100 * row + column) for column in range(30))] for row in (1, 2)]
+    lines = latex(Table(["name", *(f"c{column}" for column in range(30))], cells)).splitlines()
+    assert max(map(len, lines)) < 130
+    for name, expected in (("name", [f"c{n}" for n in range(30)]), ("row 2", [c.text for c in cells[1][1:]])):
+        parts = [line.removesuffix(r" \\").split(" & ")[1:] for line in lines if line.startswith(name)]
+        assert [text for part in parts for text in part] == expected
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
+def test_the_tables_of_nine_learners_on_15_data_sets_compile_and_fit_a_page(synthetic, markup, tmp_path):
+    standings = Standings(synthetic(9, 15, 5, bags=40))
+    tables = dict(exports._tables(Pairwise(standings)))
+    assert tables["means-auc"].headings[0] == "data set" and len(tables["means-auc"].rows) == 15
+    tables["odd"] = Table(["name"], [[markup.removesuffix("名")], ["[a] *b"]])
+    body = "".join(rf"\begin{{table}}{latex(t)}\end{{table}}\clearpage" for t in tables.values() if t.rows)
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    (tmp_path / "a.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}", encoding="utf-8")
+    log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "a.tex"], cwd=tmp_path)
+    assert b"Output written" in log and b"Overfull" not in log and b"too large" not in log
 
 
 @given(st.text("ab\\`*_[]()|~$#<>&;!", min_size=1))
