@@ -34,5 +34,5 @@ def write_curves(curves: Curves, folder: Path) -> None:
         curves=curves,
         headline=headline(curves),
         tables=tables(curves),
-        figures={name: inline_svg(figure) for name, figure in drawn.items()},
+        figures={name: inline_svg(folder / "figures" / f"{name}.svg") for name in drawn},
     )

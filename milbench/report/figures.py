@@ -1,6 +1,5 @@
 """Matplotlib figures in the pages' style, inline or as files. Pyplot and its global state are not used."""
 
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +32,7 @@ _STYLE: dict[Any, Any] = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
 }
+_NO_METADATA = {".pdf": {"CreationDate": None}, ".svg": dict.fromkeys(("Creator", "Date", "Format", "Type"))}
 
 
 @contextmanager
@@ -54,19 +54,17 @@ def literal(text: str) -> str:
 
 
 @styled()
-def inline_svg(figure: Figure) -> Markup:
-    """The figure as an element for a page."""
-    buffer = io.StringIO()
-    figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    text = buffer.getvalue()
-    return Markup(text[text.index("<svg") :])
-
-
-@styled()
 def save_figure(figure: Figure, stem: Path, formats: tuple[str, ...] = ("svg", "pdf")) -> list[Path]:
     """Write `stem.svg` and `stem.pdf`. They hold no date, so the same figure gives the same bytes."""
     paths = [stem.with_name(f"{stem.name}.{kind}") for kind in formats]
     for path in paths:
         with replacing(path) as draft:
-            figure.savefig(draft, metadata={"CreationDate" if path.suffix == ".pdf" else "Date": None})
+            figure.savefig(draft, metadata=_NO_METADATA[path.suffix])
+        figure.set_layout_engine(None)  # Laying it out again would take twice as long as drawing it.
     return paths
+
+
+def inline_svg(path: Path) -> Markup:
+    """A saved figure as an element for a page."""
+    text = path.read_text(encoding="utf-8")
+    return Markup(text[text.index("<svg") :])

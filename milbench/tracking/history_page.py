@@ -1,27 +1,26 @@
 """A history as an offline page: for each learner, a panel of curves per measure, with the steps marked."""
 
 import math
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
-
-from milbench.report.figures import inline_svg, literal, new_figure, styled
+from milbench.report.drawing import Axis, Drawing
 from milbench.report.page import write_page
-from milbench.report.palette import COLOURS, RED, series_style
+from milbench.report.palette import COLOURS, MUTED, RED
 from milbench.tracking.history_tables import Series, by_subject, steps_table, summary, text, values_table
 from milbench.tracking.steps import Step
 from milbench.tracking.timeline import History
 
-_COLUMNS, _MOST_TICKS = 4, 8
+_MOST_TICKS = 8
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 250, 28, 188
 _MARKS = {"regression": RED, "failure": RED, "improvement": COLOURS[2]}
 _LINE_COLOURS = [colour for colour in COLOURS if colour not in _MARKS.values()]
 
 
 def write_history(history: History, path: Path) -> None:
     subjects = [
-        (title, _figure(series, history.found), values_table(series, history.found))
+        (title, _panels(series, history.found), values_table(series, history.found))
         for title, series in by_subject(history).items()
     ]
     write_page(
@@ -35,46 +34,42 @@ def write_history(history: History, path: Path) -> None:
     )
 
 
-@styled()
-def _figure(series: Series, steps: list[Step]) -> Markup:
-    measures = list(dict.fromkeys(curve.measure for curve in series))
-    rows = math.ceil(len(measures) / _COLUMNS)
-    figure = new_figure(11, 2.7 * rows)
-    for index, measure in enumerate(measures):
-        panel = figure.add_subplot(rows, _COLUMNS, index + 1)
-        panel.set_title(literal(measure), fontsize="medium")
-        _draw(panel, {curve: points for curve, points in series.items() if curve.measure == measure}, steps)
-    if any(curve.data for curve in series):
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
-    return inline_svg(figure)
+def _panels(series: Series, steps: list[Step]) -> list[Drawing]:
+    colours = dict(zip(dict.fromkeys(curve.data for curve in series), cycle(_LINE_COLOURS), strict=False))
+    return [
+        _panel(measure, {c: points for c, points in series.items() if c.measure == measure}, steps, colours)
+        for measure in dict.fromkeys(curve.measure for curve in series)
+    ]
 
 
-def _draw(panel: Axes, series: Series, steps: list[Step]) -> None:
+def _panel(measure: str, series: Series, steps: list[Step], colours: dict[str, str]) -> Drawing:
     commits = sorted({p.commit for points in series.values() for p in points}, key=lambda c: c.position)
     places = {commit: place for place, commit in enumerate(commits)}
-    for index, (curve, points) in enumerate(series.items()):
-        style = series_style(index)
-        style["color"] = _LINE_COLOURS[index % len(_LINE_COLOURS)]
-        along = [places[point.commit] for point in points]
-        panel.plot(along, [point.value for point in points], label=literal(curve.data), **style)
+    x = Axis(-0.5, len(commits) - 0.5, _LEFT, _RIGHT, [])
+    y = _value_axis([point.value for points in series.values() for point in points], next(iter(series)).unit)
+    drawing = Drawing(measure, _RIGHT + 4, _BOTTOM + 72 + 16 * sum(bool(curve.data) for curve in series))
+    drawing.axes(x, y, "", "")
+    drawing.text((_LEFT + _RIGHT) / 2, 10, measure, "middle")
+    for commit in commits[:: -math.ceil(len(commits) / _MOST_TICKS)]:
+        drawing.text(float(x(places[commit])), _BOTTOM + 5, commit.short, "end", MUTED, upright=True)
+    for row, (curve, points) in enumerate(series.items()):
+        colour, measured = colours[curve.data], [point for point in points if math.isfinite(point.value)]
+        along, heights = x([places[p.commit] for p in measured]), y([p.value for p in measured])
+        drawing.line(along, heights, colour, 1.5)
+        for point, place, height in zip(measured, along, heights, strict=True):
+            drawing.dot(place, height, colour, hint=f"{point.commit.short}: {text(point.value, curve.unit)}")
+        if curve.data:
+            drawing.text(_LEFT, _BOTTOM + 78 + 16 * row, f"● {curve.data}", colour=colour)
     marks = {(step.commit, step.verdict) for step in steps if step.curve in series}
     for commit, verdict in sorted(marks, key=lambda mark: (mark[0].position, mark[1])):
-        place, colour, rose = places[commit], _MARKS[verdict], verdict != "improvement"
-        panel.axvline(place - 0.5, color=colour, linestyle="--", linewidth=1)
-        panel.annotate(
-            f"{'▲' if rose else '▼'} {commit.short}",
-            (place - 0.5, 0.98 if rose else 0.02),
-            xycoords=("data", "axes fraction"),
-            color=colour,
-            fontsize="small",
-            rotation=90,
-            ha="right",
-            va="top" if rose else "bottom",
-        )
-    shown = commits[:: -math.ceil(len(commits) / _MOST_TICKS)]
-    panel.set_xticks([places[c] for c in shown], [c.short for c in shown], rotation=90, fontsize="small")
-    panel.set_xlim(-0.5, len(commits) - 0.5)
-    panel.set_ylim(0, 1.1 * panel.get_ylim()[1] if panel.get_ylim()[1] > 0 else 1)
-    unit = next(iter(series)).unit
-    panel.yaxis.set_major_locator(MaxNLocator(4))
-    panel.yaxis.set_major_formatter(FuncFormatter(lambda value, _: text(value, unit) if value else "0"))
+        place, colour, rose = float(x(places[commit] - 0.5)), _MARKS[verdict], verdict != "improvement"
+        label = f"{'▲' if rose else '▼'} {commit.short}"
+        drawing.line(place, (_TOP, _BOTTOM), colour, dashes=(4, 3))
+        drawing.text(place - 8, _TOP if rose else _BOTTOM, label, "end" if rose else "start", colour, True)
+    return drawing
+
+
+def _value_axis(values: list[float], unit: str) -> Axis:
+    finite = [0.0, *filter(math.isfinite, values)]
+    axis = Axis.around(finite if any(finite) else [0, 1], _BOTTOM, _TOP, 4)
+    return replace(axis, ticks=[(value, text(value, unit) if value else "0") for value, _ in axis.ticks])

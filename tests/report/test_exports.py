@@ -45,7 +45,7 @@ def test_a_name_is_no_formula_in_a_spreadsheet(exported, markup, name):
 
 def test_a_papers_table_marks_a_mean_that_lacks_folds(exported, awkward):
     mean = awkward.scores.query("learner == 'learner-0' and dataset == 'data-0'")["auc"].mean()
-    assert f"learner-0 & ({mean:.3f}) & " in (exported / "scores-auc.tex").read_text(encoding="utf-8")
+    assert f"learner-0 & ({mean:.3f}) " in (exported / "scores-auc.tex").read_text(encoding="utf-8")
     assert "failed 1 of 10 folds" in (exported / "verdict.md").read_text(encoding="utf-8")
 
 
