@@ -5,6 +5,7 @@ A cell is the seconds to fit on three quarters of the bags and predict the rest,
 
 import sys
 import time
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import sparse
@@ -25,10 +26,16 @@ SHAPES = {
     "sparse": (400, 10, 30_000),
 }
 """Bags, instances in each, and features."""
+Shapes = Mapping[str, tuple[int, int, int]]
 
 
-def draw(name: str) -> milbench.Dataset:
-    bags, size, width = SHAPES[name]
+def header(corner: str, shapes: Shapes) -> str:
+    titles = (f"{name}<br>{bags:,}×{size:,}×{width:,}" for name, (bags, size, width) in shapes.items())
+    return f"| {corner} | {' | '.join(titles)} |\n|---|{'--:|' * len(shapes)}"
+
+
+def draw(name: str, shapes: Shapes = SHAPES) -> milbench.Dataset:
+    bags, size, width = shapes[name]
     data = milbench.load(
         "witnesses", bags=bags, bag_size=size, dims=10 if name == "sparse" else width, seed=77
     )
@@ -36,24 +43,25 @@ def draw(name: str) -> milbench.Dataset:
     if name == "sparse":
         rest = sparse.random_array((len(rows), width - 10), density=0.001, rng=77)
         rows = sparse.hstack([sparse.csr_array(rows * (rows > 1)), rest], format="csr")
+        rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
     return milbench.Dataset(data.bags.with_instances(rows), data.labels, name)
 
 
 def floors(data: milbench.Dataset) -> tuple[float, float]:
     """Seconds to sort each feature, and to multiply every training instance by every other in float32."""
     rows = data.bags.instances[: data.bags.n_instances * 3 // 4]
-    single, sample = rows.astype(np.float32), min(rows.shape[0], 500)
+    single, sample = rows.astype(np.float32), min(rows.shape[0], 256)
     start = time.perf_counter()
     np.sort(rows.data if data.bags.is_sparse else rows, axis=0)
     sorted_at = time.perf_counter()
-    _ = single[:sample] @ single.T
+    for first in range(0, rows.shape[0], 1024):  # in tiles, so that the time is not that of new memory
+        _ = single[:sample] @ single[first : first + 1024].T
     return sorted_at - start, (time.perf_counter() - sorted_at) * rows.shape[0] / sample
 
 
 def main(*names: str) -> None:
     data = [draw(name) for name in SHAPES]
-    print("| Learner |", *(f"{name}<br>{b:,}×{r:,}×{d:,} |" for name, (b, r, d) in SHAPES.items()))
-    print("|---|" + "--:|" * len(SHAPES))
+    print(header("Learner", SHAPES))
     with threadpool_limits(1):
         for title, times in zip(
             ("a sort", "all pairs' products"), zip(*map(floors, data), strict=True), strict=True
