@@ -47,9 +47,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
-    # Collections during imports and at the exit would take a fifth of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # The collection at the exit would take a tenth of a short command's time.
     warnings.showwarning = _show_warning
     sys.path.append(str(Path.cwd()))  # for -l module:Class
     try:
