@@ -42,6 +42,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  # sc
     """For each parameter, the literals and `milbench.parameters.Range`s that it may take."""
     expected_failures: Mapping[str, str] = {}
     """Checks of `milbench check` that the method cannot pass, each with the reason."""
+    scoring_parameters: Sequence[str] = ()
+    """Those that `learn` never reads. Settings that differ only in them are tuned on one fit."""
     supports_sparse: bool = False
     supports_multiclass: bool = False
 

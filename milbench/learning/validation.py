@@ -10,7 +10,7 @@ from milbench.data.bags import Bags
 from milbench.data.splits import Split
 from milbench.learning import contract
 from milbench.learning.answers import Answers, answers_of
-from milbench.learning.base import decided
+from milbench.learning.base import BagClassifier, decided
 from milbench.learning.described import DescribingClassifier
 from milbench.learning.grids import same_value
 from milbench.learning.memory import need_memory
@@ -19,18 +19,20 @@ from milbench.learning.memory import need_memory
 def held_out(
     learners: Sequence[Any], bags: Bags, labels: Ints, groups: Ints | None, folds: Sequence[Split]
 ) -> list[list[Answers]]:
-    """For each learner, its answers in each fold. Learners with one table share it."""
+    """For each learner, its answers in each fold. Learners that have one table, or one fit, share it."""
     answers: dict[int, list[Answers]] = {}
     for index, learner in enumerate(learners):
-        if not isinstance(learner, DescribingClassifier):
-            answers[index] = [_refitted(learner, bags, labels, groups, fold) for fold in folds]
-        elif index not in answers:
-            alike = {at: other for at, other in enumerate(learners) if _same_table(learner, other)}
+        if index in answers:
+            continue
+        alike = {index: learner} | {at: other for at, other in enumerate(learners) if _shares(learner, other)}
+        if isinstance(learner, DescribingClassifier):
             describer = contract.unfitted_copy(learner)
-            by_learner = held_out_from_table(
-                describer, describer.describe_training(bags), list(alike.values()), labels, folds
-            )
-            answers.update(zip(alike, by_learner, strict=True))
+            table = describer.describe_training(bags)
+            by_learner = held_out_from_table(describer, table, list(alike.values()), labels, folds)
+        else:
+            by_fold = (_refitted(list(alike.values()), bags, labels, groups, fold) for fold in folds)
+            by_learner = list(map(list, zip(*by_fold, strict=True)))
+        answers.update(zip(alike, by_learner, strict=True))
     return [answers[index] for index in range(len(learners))]
 
 
@@ -58,14 +60,33 @@ def held_out_from_table(
     return answers
 
 
-def _same_table(learner: DescribingClassifier, other: Any) -> bool:
-    return type(other) is type(learner) and all(
-        name in learner.head_parameters or same_value(value, getattr(other, name))
-        for name, value in learner.get_params(deep=False).items()
+def _free_parameters(learner: Any) -> Sequence[str]:
+    """Those that the costly part of the learner's fit does not depend on."""
+    if isinstance(learner, DescribingClassifier):
+        return learner.head_parameters
+    return learner.scoring_parameters if isinstance(learner, BagClassifier) else ()
+
+
+def _shares(learner: Any, other: Any) -> bool:
+    free = _free_parameters(learner)
+    return (
+        bool(free)
+        and type(other) is type(learner)
+        and all(
+            name in free or same_value(value, getattr(other, name))
+            for name, value in learner.get_params(deep=False).items()
+        )
     )
 
 
-def _refitted(learner: Any, bags: Bags, labels: Ints, groups: Ints | None, fold: Split) -> Answers:
-    model, train, n_classes = contract.unfitted_copy(learner), fold.train, int(labels.max()) + 1
+def _refitted(alike: list[Any], bags: Bags, labels: Ints, groups: Ints | None, fold: Split) -> list[Answers]:
+    """One fit, and its answers with each learner's `scoring_parameters`."""
+    model, train, n_classes = contract.unfitted_copy(alike[0]), fold.train, int(labels.max()) + 1
     contract.call_fit(model.fit, bags[train], labels[train], None if groups is None else groups[train])
-    return answers_of(model, bags[fold.test], n_classes)
+    answers, testing = [], bags[fold.test]
+    for learner in alike:
+        for name in _free_parameters(learner):
+            for part in (model, *model.per_class_):
+                setattr(part, name, getattr(learner, name))
+        answers.append(answers_of(model, testing, n_classes))
+    return answers

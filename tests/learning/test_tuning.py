@@ -56,6 +56,17 @@ def test_a_shared_table_gives_the_answers_of_refitting_on_each_fold(name, monkey
         np.testing.assert_allclose(answer.scores, model.decision_function(DATA.bags[fold.test]), atol=1e-5)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_shared_fit_gives_the_answers_of_refitting_each_setting(classes):
+    labels = np.arange(len(DATA)) % classes
+    folds = inner_folds(DATA.bags, labels, None, 3, 0)
+    learners = [milbench.learner("sil", C=C, pooling=p) for C in (0.01, 1) for p in ("max", "mean")]
+    for learner, answers in zip(learners, held_out(learners, DATA.bags, labels, None, folds), strict=True):
+        for fold, answer in zip(folds, answers, strict=True):
+            learner.fit(DATA.bags[fold.train], labels[fold.train])
+            np.testing.assert_array_equal(answer.scores, learner.decision_function(DATA.bags[fold.test]))
+
+
 def test_settings_that_share_a_kernel_compute_it_once(monkeypatch):
     gammas, compute = [], nsk.set_kernel
     monkeypatch.setattr(nsk, "set_kernel", lambda *given: gammas.append(given[1].gamma) or compute(*given))

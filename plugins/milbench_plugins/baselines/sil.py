@@ -37,6 +37,7 @@ class SingleInstance(InstanceClassifier):
         "max_instances": (COUNT, None),
         "random_state": (SEED, None),
     }
+    scoring_parameters = ("pooling",)
     supports_sparse = True
 
     def __init__(
