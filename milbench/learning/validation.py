@@ -27,8 +27,9 @@ def held_out(
         alike = {index: learner} | {at: other for at, other in enumerate(learners) if _shares(learner, other)}
         if isinstance(learner, DescribingClassifier):
             describer = contract.unfitted_copy(learner)
-            table = describer.describe_training(bags)
-            by_learner = held_out_from_table(describer, table, list(alike.values()), labels, folds)
+            by_learner = held_out_from_table(  # The table has no name, so it is freed before the next.
+                describer, describer.describe_training(bags), list(alike.values()), labels, folds
+            )
         else:
             by_fold = (_refitted(list(alike.values()), bags, labels, groups, fold) for fold in folds)
             by_learner = list(map(list, zip(*by_fold, strict=True)))

@@ -56,10 +56,10 @@ def _tables(pairwise: Pairwise) -> Iterator[tuple[str, Table]]:
     yield "assumptions", boards.assumptions(standings.run)
     for _, duels, order in pairwise.scopes()[:1]:
         yield "pairwise", pair_list(pairwise, duels, order, every_pair=True)
+    is_wide = len(standings.trials) > len(standings.learners)  # and pages are tall
     for metric, stem in _file_names(standings.run.metrics).items():
         for kind, with_margins in (("scores", True), ("means", False)):
             table = boards.metric_by_dataset(standings, metric, with_margins)
-            is_wide = len(standings.trials) > len(standings.learners)  # and pages are tall
             yield f"{kind}-{stem}", table.transposed("data set") if is_wide else table
 
 

@@ -1,4 +1,5 @@
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -65,6 +66,20 @@ def test_a_shared_fit_gives_the_answers_of_refitting_each_setting(classes):
         for fold, answer in zip(folds, answers, strict=True):
             learner.fit(DATA.bags[fold.train], labels[fold.train])
             np.testing.assert_array_equal(answer.scores, learner.decision_function(DATA.bags[fold.test]))
+
+
+def test_one_settings_table_is_freed_before_the_next_is_made(monkeypatch):
+    learners = [milbench.learner("nsk", gamma=gamma) for gamma in (0.1, 0.2, 0.3)]
+    tables, alive, describe = [], [], type(learners[0]).describe_training
+
+    def watched(self, bags):
+        alive.append(sum(table() is not None for table in tables))
+        tables.append(weakref.ref(made := describe(self, bags)))
+        return made
+
+    monkeypatch.setattr(type(learners[0]), "describe_training", watched)
+    held_out(learners, DATA.bags, DATA.labels, None, inner_folds(DATA.bags, DATA.labels, None, 3, 0))
+    assert alive == [0, 0, 0]
 
 
 def test_settings_that_share_a_kernel_compute_it_once(monkeypatch):

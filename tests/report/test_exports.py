@@ -45,13 +45,15 @@ def test_a_name_is_no_formula_in_a_spreadsheet(exported, markup, name):
 
 def test_a_papers_table_marks_a_mean_that_lacks_folds(exported, awkward):
     mean = awkward.scores.query("learner == 'learner-0' and dataset == 'data-0'")["auc"].mean()
-    assert f"learner-0 & ({mean:.3f}) " in (exported / "scores-auc.tex").read_text(encoding="utf-8")
+    lines = (exported / "scores-auc.tex").read_text(encoding="utf-8").splitlines()
+    assert rf"learner-0 & ({mean:.3f}) \\" in lines
     assert "failed 1 of 10 folds" in (exported / "verdict.md").read_text(encoding="utf-8")
 
 
 def test_latex_uses_booktabs_and_keeps_text_as_text():
     table = Table(["name", "f_1"], [["[a]\n\\input{x} 5% & $#~^<", number(0.5, tone="best")]])
-    assert latex(table).splitlines()[1:] == [
+    assert latex(table).splitlines() == [
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         *(r"\begin{tabular}{lr}", r"\toprule", r"name & f\_1 \\", r"\midrule"),
         r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\#\textasciitilde{}\textasciicircum{}\textless{}"
         r" & \textbf{0.500} \\",

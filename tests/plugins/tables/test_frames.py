@@ -1,10 +1,12 @@
 """DataFrames, Parquet and Excel."""
 
+import inspect
 import io
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import milbench
@@ -127,11 +129,11 @@ def test_a_small_file_that_declares_a_huge_size_is_refused(refusal):
     book.active["A1"], book.active["XFD1048576"] = "bag", 1
     book.save(file := io.BytesIO())
     assert "the limit is 50,000,000 cells" in refusal(file.getvalue(), "a.xlsx")
-    pytest.importorskip("pyarrow", "22", reason="older versions cannot write so long a page")
+    caps_pages = "max_rows_per_page" in inspect.signature(pq.write_table).parameters
     constant = pd.DataFrame({"bag": np.zeros(5_000_000, bool)}).to_parquet(
         row_group_size=5_000_000,
         column_encoding={"bag": "RLE"},
         use_dictionary=False,
-        max_rows_per_page=5_000_000,
+        **({"max_rows_per_page": 5_000_000} if caps_pages else {}),
     )
     assert "the limit is 1,100 per byte" in refusal(constant, "a.parquet")
