@@ -13,10 +13,13 @@ from milbench import InputError
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
-def lines_of(path: Path, encoding: str) -> Iterator[str]:
-    """The lines of a text file, which may be compressed. Every kind of line end becomes a line feed."""
+def lines_of(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a text file, which may be compressed. Every kind of line end becomes a line feed.
+
+    With no `encoding`, the file is UTF-8 and the user has no option that says otherwise.
+    """
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        codec = "utf-8-sig" if encoding is None or codecs.lookup(encoding).name == "utf-8" else encoding
         with io.TextIOWrapper(io.BufferedReader(pa.input_stream(path), 1 << 18), encoding=codec) as file:
             yield from file
     except (UnicodeError, LookupError) as error:
@@ -25,9 +28,9 @@ def lines_of(path: Path, encoding: str) -> Iterator[str]:
                 f"{path} is a binary file in no format that milbench knows, or it has the wrong suffix. "
                 "`milbench list` shows the readers."
             ) from None
+        or_name_it = ", or name its encoding, such as encoding=cp1252 or encoding=utf-16" if encoding else ""
         raise InputError(
-            f"{path} is not {encoding} text ({error}). Save it as UTF-8, or name its encoding, "
-            "such as encoding=cp1252 or encoding=utf-16."
+            f"{path} is not {encoding or 'utf-8'} text ({error}). Save it as UTF-8{or_name_it}."
         ) from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error}.") from None

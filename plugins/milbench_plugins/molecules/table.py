@@ -22,7 +22,7 @@ def read_table(source: Any, named: Sequence[Any]) -> SmallTable:
 
 def _read_smi(path: Path) -> SmallTable:
     """Each line has a SMILES and, after a space, perhaps a name."""
-    lines = enumerate(lines_of(path, "utf-8"), 1)
+    lines = enumerate(lines_of(path), 1)
     words = {f"{path}, line {number}": line.split() for number, line in lines}
     rows = {place: row for place, row in words.items() if row and bare_name(row[0]) != "smiles"}
     if not rows:

@@ -165,12 +165,25 @@ def test_a_binary_file_is_called_one(refusal, content):
 CELLS = st.sampled_from(["", "1", " a", "é ", '"b,c"', ' "d" ', '""', '"e\nf"', 'g"', '"h, ""i"""'])
 
 
-@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=4))
-def test_rows_of_any_widths_are_cut_as_the_csv_module_cuts_them(rows):
-    lines, dialect = "".join(",".join(row) + "\n" for row in rows), Dialect(",")
-    expected = csv.reader(io.StringIO(lines), skipinitialspace=True)
-    for found, cells in zip(dialect.rows(dialect.without_padding(lines)), expected, strict=True):
-        assert list(map(str.strip, found)) == list(map(str.strip, cells or [""]))
+@given(st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=1, max_size=4))
+def test_both_parsers_cut_padded_and_quoted_cells_alike(rows):
+    lines, dialect = "".join("a," + ",".join(row) + "\n" for row in rows), Dialect(",")
+    expected = [list(map(str.strip, row)) for row in csv.reader(io.StringIO(lines), skipinitialspace=True)]
+    lines = dialect.without_padding(lines)
+    assert [list(map(str.strip, row)) for row in dialect.rows(lines)] == expected
+    if batch := dialect.batch(lines, 4, [], range(4), NumberReader()):
+        assert [[cell.as_py().strip() for cell in row] for row in zip(*batch.others, strict=True)] == expected
+
+
+@pytest.mark.parametrize("extra", ["", ","])
+def test_blank_rows_and_trailing_separators_leave_a_missing_last_value_missing(read, extra):
+    data = read(f"bag,label,a,b\nx,1,1,2{extra}\n,,,\ny,0,3,\nz,0,5,6\n", impute="mean")
+    np.testing.assert_array_equal(data.bags.instances, [[1, 2], [3, np.nan], [5, 6]])
+
+
+def test_a_cell_may_hold_a_long_document(read):
+    data = read(f"bag,label,a,note\nx,1,1,{'word ' * 40_000}\ny,0,3,short\n", ignore="note")
+    assert data.bags.instances.ravel().tolist() == [1, 3]
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(".,"))

@@ -14,6 +14,8 @@ from milbench_plugins.formats.tables.numbers import BadCell, NumberReader
 from milbench_plugins.formats.tables.table import wrong_width
 
 BATCH_CHARACTERS = 1 << 21
+CHARACTERS_PER_COLUMN = 1000
+"""A batch of a wide file is larger, as Arrow takes some time for each column however few rows it has."""
 _READER = NumberReader("point")
 
 
@@ -34,7 +36,7 @@ def parse_rows(attributes: Sequence[Attribute], rows: Iterable[str]) -> Matrix:
     width, done = len(attributes), 0
     is_text = np.array([attribute.kind != "numeric" for attribute in attributes])
     values, shapes = bytearray(), []
-    for batch in _batches(rows):
+    for batch in _batches(rows, max(BATCH_CHARACTERS, CHARACTERS_PER_COLUMN * width)):
         try:
             numbers, shape = _regular(attributes, is_text, batch) or _irregular(attributes, is_text, batch)
         except BadRow as bad:
@@ -57,11 +59,11 @@ def _dense_shape(rows: int, width: int) -> Shape:
     return np.tile(np.arange(width, dtype=np.int32), rows), np.full(rows, width)
 
 
-def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
+def _batches(rows: Iterable[str], characters: int) -> Iterator[list[str]]:
     batch, size = [], 0
     for row in rows:
         batch.append(without_weight(row))
-        if (size := size + len(row)) > BATCH_CHARACTERS:
+        if (size := size + len(row)) > characters:
             yield batch
             batch, size = [], 0
     if batch:

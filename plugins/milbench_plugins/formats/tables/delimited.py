@@ -1,8 +1,9 @@
-"""Cuts delimited text into cells. Arrow's CSV reader does all the parsing."""
+"""Cuts delimited text into cells: regular rows with Arrow's CSV reader, and any others with Python's."""
 
+import csv
+import io
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv as arrow_csv
 
 from milbench.toolkit import Floats
 from milbench_plugins.formats.tables.batched import Batch
@@ -25,7 +26,7 @@ class Dialect:
     quote: str = '"'
 
     def without_padding(self, text: str) -> str:
-        """Arrow takes each space for a separator, and a quote that follows a space for text."""
+        """A parser takes each space for a separator, and a quote that follows a space for text."""
         if self.separator == " ":
             return "\n".join(" ".join(line.split()) for line in text.split("\n"))
         quote, separator = self.quote, re.escape(self.separator)
@@ -38,25 +39,14 @@ class Dialect:
         """Spreadsheets write an empty row as a line of separators."""
         return re.sub(rf"(?m)^[{re.escape(self.separator)} ]+$", "", text)
 
-    def widths(self, text: str) -> list[int]:
-        """The number of cells in each row that has several, and is not blank."""
-        rows = self._by_width(text)[1]
-        return [row.actual_columns for row in rows if row.text.strip(f'{self.separator}" \t')]
+    def without_trailing_separators(self, text: str) -> str:
+        ends = f"{self.separator} "
+        return "\n".join(line.rstrip(ends) for line in text.split("\n"))
 
-    def rows(self, text: str) -> list[list[str]]:
-        """Each row's cells, however many it has. A blank line is a row too."""
-        single_cells, longer_rows = self._by_width(text)
-        of_width = defaultdict(list)
-        for row in longer_rows:
-            of_width[row.actual_columns].append(row)
-        cells_of_row: dict[int, list[str]] = {}
-        for width, rows in of_width.items():
-            table = self._read("\n".join(row.text for row in rows) + "\n", width)
-            cells = pa.concat_arrays([column.chunk(0) for column in table.columns])
-            by_row = cells.to_numpy(zero_copy_only=False).reshape(width, -1).T.tolist()
-            cells_of_row.update(zip((row.number for row in rows), by_row, strict=True))
-        singles, count = iter(single_cells), len(single_cells) + len(longer_rows)
-        return [cells_of_row.get(number) or [next(singles)] for number in range(1, count + 1)]
+    def rows(self, text: str) -> Iterator[list[str]]:
+        """Each row's cells, however many it has. A blank line is a row with none."""
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # A cell may hold a whole document.
+        return csv.reader(io.StringIO(text), delimiter=self.separator, quotechar=self.quote)
 
     def batch(
         self, text: str, width: int, numbers: Sequence[int], texts: Sequence[int], reader: NumberReader
@@ -70,7 +60,7 @@ class Dialect:
         for number_type in (pa.float64(), pa.string()):
             types = {str(n): number_type for n in numbers} | {str(n): pa.string() for n in texts}
             with suppress(pa.ArrowInvalid, BadCell):
-                table = self._read(text, width, types, ignore_empty_lines=True, decimal=decimal)
+                table = self._read(text, width, types, decimal)
                 if not table.num_rows or not self._has_a_row_per_line(text, table.num_rows):
                     return None
                 (columns,) = table.combine_chunks().to_batches()
@@ -85,40 +75,14 @@ class Dialect:
             return True
         return text.count(self.quote) % 2 == 0 and rows == sum(map(bool, text.split("\n")))
 
-    def _by_width(self, text: str) -> tuple[list[str], list[Any]]:
-        """Arrow reads rows of one width, and reports the others with their text and their own width."""
-        longer_rows = []
-
-        def set_aside(row: Any) -> str:
-            longer_rows.append(row)
-            return "skip"
-
-        return self._read(text, 1, invalid_row_handler=set_aside).column(0).to_pylist(), longer_rows
-
-    def _read(
-        self,
-        text: str,
-        width: int,
-        types: dict[str, Any] | None = None,
-        *,
-        decimal: str = ".",
-        ignore_empty_lines: bool = False,
-        invalid_row_handler: Any = None,
-    ) -> Any:
-        """The columns that have `types`; by default all, as text."""
+    def _read(self, text: str, width: int, types: dict[str, Any], decimal: str) -> Any:
+        """The columns that have `types`."""
         content, names = text.encode(), list(map(str, range(width)))
-        types = types or dict.fromkeys(names, pa.string())
-        return csv.read_csv(
+        return arrow_csv.read_csv(
             pa.BufferReader(content),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
-            csv.ParseOptions(
-                delimiter=self.separator,
-                quote_char=self.quote,
-                newlines_in_values=True,
-                ignore_empty_lines=ignore_empty_lines,
-                invalid_row_handler=invalid_row_handler,
-            ),
-            csv.ConvertOptions(
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(delimiter=self.separator, quote_char=self.quote, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
                 null_values=_USUALLY_MISSING,

@@ -24,7 +24,7 @@ def describes_a_column(line: str) -> bool:
     return _COMMENT.fullmatch(line) is not None
 
 
-def description_of(path: Path, title: list[str], width: int, encoding: str) -> Description:
+def description_of(path: Path, title: list[str], width: int, encoding: str | None) -> Description:
     """`title` holds the lines above the table's first row."""
     description = _in_comments(title, width)
     return description if description.roles else _in_names_file(path.with_suffix(".names"), width, encoding)
@@ -44,7 +44,7 @@ def _in_comments(title: list[str], width: int) -> Description:
     return description
 
 
-def _in_names_file(path: Path, width: int, encoding: str) -> Description:
+def _in_names_file(path: Path, width: int, encoding: str | None) -> Description:
     """The classes come first and then a line for each other column. Many such files hold prose instead."""
     try:
         lines = [line.partition("|")[0].strip() for line in lines_of(path, encoding)]

@@ -12,6 +12,7 @@ from milbench_plugins.formats.tables.batched import BATCH_CELLS, HEAD_ROWS, Batc
 from milbench_plugins.formats.tables.header import Heading, clean
 from milbench_plugins.formats.tables.limits import check_declared
 from milbench_plugins.formats.tables.numbers import BadCell, as_floats
+from milbench_plugins.formats.tables.table import Kind
 
 SMALL_VALUES = 1 << 22
 """A Parquet file may hold this many values however small it is: a constant column takes next to no room."""
@@ -27,8 +28,8 @@ class FrameTable(BatchTable):
         numbered = list(frame.columns) == list(range(frame.shape[1]))
         if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
             frame, numbered = frame.reset_index(levels), False
-        if not (filled := frame.notna().any(axis=1)).all():
-            frame = frame[filled]
+        if frame.iloc[:, :1].isna().any(axis=None):  # Only then can a row be blank.
+            frame = frame.dropna(how="all")
         if frame.empty:
             raise InputError(f"{source} is empty.")
         self._index = frame.index
@@ -46,10 +47,8 @@ class FrameTable(BatchTable):
                 self.dtype = np.float32
 
     def _parts(self, name: str, series: Any) -> list[tuple[str, Any]]:
-        if (
-            not isinstance(first := series.iloc[0], list | np.ndarray)
-            or np.asarray(first).dtype.kind not in "biuf"
-        ):
+        first = series.iloc[0] if series.dtype.kind == "O" else None
+        if not isinstance(first, list | np.ndarray) or np.asarray(first).dtype.kind not in "biuf":
             return [(name, _as_arrow(series))]
         for row, vector in enumerate(series):
             if np.shape(vector) != (len(first),):
@@ -70,6 +69,17 @@ class FrameTable(BatchTable):
             for cell in cells.to_pylist()
         ]
 
+    def kind(self, column: int) -> Kind:
+        if (cells := self._columns[column]).type == pa.string():
+            return super().kind(column)
+        return "empty" if cells[:HEAD_ROWS].null_count == min(len(cells), HEAD_ROWS) else "numbers"
+
+    def first_numbers(self, column: int) -> Iterator[float]:
+        if (cells := self._columns[column]).type == pa.string():
+            yield from super().first_numbers(column)
+        else:
+            yield from cells[:HEAD_ROWS].to_numpy(zero_copy_only=False).astype(float)
+
     def batches(self, features: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         rows = max(4 * BATCH_CELLS // len(self._columns), 5 * HEAD_ROWS)
         for start in range(0, len(self._index), rows):
@@ -85,6 +95,10 @@ class FrameTable(BatchTable):
 
 def _as_arrow(series: Any) -> Any:
     """Numbers and truth values as they are, and all else as text."""
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf" and series.dtype != np.float16:
+        return pa.array(
+            series.to_numpy(), from_pandas=True
+        )  # On a wide table, far quicker than what follows.
     if hasattr(series, "sparse"):
         series = series.sparse.to_dense()
     elif hasattr(series, "cat") or series.dtype == object:

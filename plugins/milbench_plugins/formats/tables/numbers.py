@@ -127,7 +127,8 @@ class NumberReader:
 
 
 def as_floats(cells: Any) -> Floats:
-    values: Floats = pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    floats = cells if cells.type == pa.float64() else pc.cast(cells, pa.float64(), safe=False)
+    values: Floats = floats.to_numpy(zero_copy_only=False)
     return values
 
 

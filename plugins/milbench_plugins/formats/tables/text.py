@@ -41,7 +41,7 @@ class TextTable(RecordTable):
         header: bool | int | None = None,
         names: Iterable[str] = (),
         separator: str | None = None,
-        encoding: str = "utf-8",
+        encoding: str | None = None,
     ) -> None:
         self.path, self.source, self.encoding = path, str(path), encoding
         top = "".join(islice(filter(str.strip, lines_of(path, encoding)), HEAD_ROWS))
@@ -89,17 +89,22 @@ class TextTable(RecordTable):
     def batches(self, features: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         first, columns = next(self.data()), len(self.heading.names)
         width = max(len(first.cells), columns)
-        beyond = range(columns, width)  # what trailing separators add
-        reader = self.reader  # made here, and not in each thread
+        dialect, reader = self.dialect, self.reader  # made here, and not in each thread
 
-        def parse(piece: Piece) -> Batch | None:
-            text, texts = self.dialect.without_padding(piece.text), [*others, *beyond]
-            batch = self.dialect.batch(text, width, features, texts, reader)
-            if batch is None and (filled := self.dialect.without_blank_rows(text)) != text:
-                batch = self.dialect.batch(filled, width, features, texts, reader)
-            if batch is None or not all(is_blank(cells).all() for cells in batch.others[len(others) :]):
+        def regular(text: str, cells: int) -> Batch | None:
+            """Trailing separators add cells beyond the last column, which must be blank."""
+            batch = dialect.batch(text, cells, features, [*others, *range(columns, cells)], reader)
+            if batch is None or not all(is_blank(beyond).all() for beyond in batch.others[len(others) :]):
                 return None
             return Batch(batch.features, batch.others[: len(others)])
+
+        def parse(piece: Piece) -> Batch | None:
+            text = dialect.without_padding(piece.text)
+            batch = regular(text, width)
+            if batch is None and (trimmed := dialect.without_trailing_separators(text)) != text:
+                # Trimming also takes away a last value that is missing.
+                batch = regular(trimmed, columns) or regular(dialect.without_blank_rows(text), width)
+            return batch
 
         rows, lines = 0, BATCH_CELLS // 2 // width + FEW_LINES
         for piece, batch in _in_threads(parse, self._pieces(first.line, lines)):
@@ -123,10 +128,12 @@ class TextTable(RecordTable):
 
     def _numbered_rows(self, piece: Piece) -> Iterator[Record]:
         line, text = piece.line, self.dialect.without_padding(piece.text)
-        has_quotes = '"' in text
+        if '"' not in text:
+            yield from map(Record._make, enumerate(self.dialect.rows(text), line))
+            return
         for cells in self.dialect.rows(text):
-            with_line_ends = [cell for cell in cells if "\n" in cell] if has_quotes else []
-            # Arrow is lenient: it reads on to the next quote, wherever that stands.
+            with_line_ends = [cell for cell in cells if "\n" in cell]
+            # The parser is lenient: it reads on to the next quote, wherever that stands.
             if any('"' + cell.replace('"', '""') + '"' not in text for cell in with_line_ends):
                 raise InputError(
                     f"{self.source}, line {line}: a quote is not closed where its cell ends. "
@@ -140,7 +147,8 @@ def _find_dialect(text: str) -> Dialect:
     """The separator that cuts the most lines into equally many cells."""
 
     def agreement(dialect: Dialect) -> float:
-        widths = Counter(dialect.widths(dialect.without_padding(text)))
+        rows = dialect.rows(dialect.without_padding(text)) if dialect.separator in text else ()
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1 and any(map(str.strip, cells)))
         if not widths or (dialect.separator == " " and widths.total() == 1):
             return 0  # A space in one line only is part of a title, or of a single column's name.
         agreeing, width = max((count, width) for width, count in widths.items())
