@@ -46,8 +46,9 @@ def feature_positions(option: str, chosen: Any, names: Sequence[str] | None, cou
         text = str(item).strip()
         position = by_name.get(text, by_name.get(name_key(text)))
         # Where the names are numbers, a number that is none of them is no position either.
-        countable = text[1:] if text.startswith("-") else "" if names and are_numbered(names) else text
-        if position is None and countable.isdecimal() and 0 < int(countable) <= count:
+        may_count = text.startswith("-") or not (names and are_numbered(names))
+        digits = text.removeprefix("-")
+        if position is None and may_count and digits.isdecimal() and 0 < int(digits) <= count:
             position = int(text) - 1 if int(text) > 0 else count + int(text)
         if position is None:
             hint = suggestion(text, names or ())

@@ -106,7 +106,7 @@ class Dataset:
         """The options that it was read with. A reader may add those that read another file the same way."""
         self._choose_features(ignore, keep)
         self.bags.check_finite(self.bag_ids, allow_missing=impute is not None)
-        self.groups = None if groups is None else _as_groups(_sized(groups, count, "groups"))
+        self.groups = None if groups is None else as_groups(_sized(groups, count, "groups"))
         self.instance_labels = None if instance_labels is None else self._as_instance_labels(instance_labels)
         self.instance_ids = None if instance_ids is None else self._per_instance(instance_ids, "instance ids")
         self._bag_data = None if bag_data is None else _sized(_as_table(bag_data), count, "rows of bag_data")
@@ -306,6 +306,12 @@ class Dataset:
         self._bag_data = _sized(_as_table(table), len(self), "rows of bag_data")
 
     @property
+    def bag_columns(self) -> dict[str, Array]:
+        """The columns of `bag_data`. Where it has none, this spares the import of pandas."""
+        columns = () if self._bag_data is None else self._bag_data.items()
+        return {str(name): column.to_numpy() for name, column in columns}
+
+    @property
     def fingerprints(self) -> Array:
         """A hash per bag, equal for copies of a bag. A reader that has them already may assign them."""
         if "fingerprints" not in self._hashes:
@@ -367,7 +373,7 @@ def _as_coordinates(coordinates: Any) -> Array:
     return rows
 
 
-def _as_groups(groups: Any) -> Array:
+def as_groups(groups: Any) -> Array:
     values = np.asarray(groups)
     text = values.astype(str)
     missing = np.isin(np.strings.strip(text), ("", "nan", "None", "<NA>"))

@@ -23,9 +23,8 @@ def deal(table: Ints, shares: Array, rng: np.random.Generator) -> Ints:
     single_labels = table[singles].argmax(axis=1)
     for label in range(table.shape[1]):
         members = singles[single_labels == label]
-        room = _apportion(
-            len(members), targets[:, label], held[:, label], (targets - held)[:, :label].sum(axis=1)
-        )
+        owed = (targets - held)[:, :label].sum(axis=1)
+        room = _apportion(len(members), targets[:, label], held[:, label], owed)
         parts[members] = np.repeat(np.arange(len(shares)), room)
         held[:, label] += room
     return parts
@@ -40,9 +39,6 @@ def _apportion(count: int, targets: Array, held: Array, owed: Array) -> Ints:
         room += (short * min(1, left / short.sum())).astype(np.int64)
         # Of the parts that are short by a fraction, those that earlier classes left short go first.
         fraction = targets - held - room
-        room[
-            np.argsort(-np.where(fraction > 1e-9, fraction + owed, -np.inf), kind="stable")[
-                : count - room.sum()
-            ]
-        ] += 1
+        first_served = np.argsort(-np.where(fraction > 1e-9, fraction + owed, -np.inf), kind="stable")
+        room[first_served[: count - room.sum()]] += 1
     return room

@@ -41,11 +41,9 @@ def write_text(path: Path, text: str) -> None:
 def file_name(name: str) -> str:
     """A user's text as a name that any file system takes. If it had to change, a hash keeps it distinct."""
     plain = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)[-100:].strip("-.")
-    return (
-        plain
-        if plain and plain == name
-        else f"{plain}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:6]}"
-    )
+    if plain and plain == name:
+        return name
+    return f"{plain}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:6]}"
 
 
 def input_paths(*inputs: Any) -> list[Path]:

@@ -27,12 +27,13 @@ def log_odds_of_giveaway(values: Floats, targets: Array, are_classes: bool, copi
     if not are_classes:
         odds = _log_odds_of_same_order(values, targets, _COPY_CORRELATION if copies_only else _CORRELATION)
         if len(distinct) <= _FEW_VALUES and not copies_only:  # `active` beside a pIC50
-            odds = max(odds, _log_odds_of_separation(targets, codes))
+            ranks = np.unique(targets, return_inverse=True)[1]
+            odds = max(odds, _log_odds_of_separation(ranks, codes))
         return odds
     classes, labels = np.unique(targets, return_inverse=True)
     odds = _log_odds_of_recoding(codes, labels)
     if len(classes) > 1 and (len(distinct) <= len(classes) or not copies_only):
-        odds = max(odds, _log_odds_of_separation(values, labels))
+        odds = max(odds, _log_odds_of_separation(codes, labels))
     return odds
 
 
@@ -59,11 +60,10 @@ def _log_odds_of_recoding(codes: Ints, labels: Ints) -> float:
     return max((log_choices(len(codes), size) for size in sizes if 1 < size < len(codes) - 1), default=0.0)
 
 
-def _log_odds_of_separation(values: Array, labels: Ints) -> float:
+def _log_odds_of_separation(codes: Ints, labels: Ints) -> float:
     """Each class has a range of values to itself. Of two classes, one may lie on both sides of the other."""
     count, sizes = len(labels), np.bincount(labels)
     allowed = min(max(ALMOST * count, 1), _OF_A_CLASS * sizes.min())
-    codes = np.unique(values, return_inverse=True)[1]
     fits = [_best_range(codes, labels == label) for label in range(len(sizes))]
     # With more classes, a stray bag is counted twice: missing from its own range, and inside another.
     errors, ranges = min(fits) if len(sizes) == 2 else (math.ceil(sum(fit[0] for fit in fits) / 2), count)

@@ -35,7 +35,7 @@ def hidden_group(data: Dataset) -> HiddenGroup | None:
     """The column with the strongest evidence, of the bags' metadata and their whole-number features."""
     if data.groups is not None or data.options.get("group") is False:
         return None
-    columns = {(str(name), False): column.to_numpy() for name, column in data.bag_data.items()}
+    columns = {(name, False): values for name, values in data.bag_columns.items()}
     columns |= {(name, True): values for name, values in _whole_number_features(data).items()}
     columns = {key: values for key, values in columns.items() if key[0] not in data.kept}
     if not columns:

@@ -17,6 +17,11 @@ from milbench.phrases import counted, first_few
 from milbench.registry import Plugins
 
 SEPARATION_LUCK = 1e-3
+_FATE_OF_COPIES = {
+    None: "A run will stop.",
+    "drop": "They are left out of training.",
+    "keep": "They are kept.",
+}
 
 
 @dataclass(repr=False)
@@ -42,28 +47,27 @@ class Inspection:
         width = max(map(len, facts)) + 2
         lines = [self.data.name, *(f"  {key:<{width}}{value}" for key, value in facts.items() if value)]
         for heading, items in (("How it was read", self.data.notes), ("Suspicious", self.findings)):
-            lines += ["", heading, *(f"  - {item}" for item in items)] if items else []
+            if items:
+                lines += ["", heading, *(f"  - {item}" for item in items)]
         return "\n".join(lines if self.findings else [*lines, "", "Nothing suspicious was found."])
 
     def _facts(self) -> dict[str, str]:
         data, bags, sizes = self.data, self.data.bags, self.data.bags.sizes
         storage = f"sparse, {bags.instances.nnz:,} stored values" if bags.is_sparse else f"{bags.dtype}"
         targets = data.rules.describe(data.targets) if data.is_labelled else {"Classes": "no labels"}
-        marked = data.instance_labels
+        marks, coordinates = data.instance_labels, bags.coordinates
+        positives = "" if marks is None else f" ({np.count_nonzero(marks == 1):,} positive)"
+        middle = f"median {np.median(sizes):,g}, mean {sizes.mean():,.1f}"
         return {
             "Bags": f"{len(bags):,}",
-            "Instances": f"{bags.n_instances:,}"
-            + ("" if marked is None else f" ({np.count_nonzero(marked == 1):,} positive)"),
+            "Instances": f"{bags.n_instances:,}{positives}",
             "Features": f"{bags.n_features:,} ({storage})",
-            "Bag sizes": f"{sizes.min():,} to {sizes.max():,}; median {np.median(sizes):,g}, mean "
-            f"{sizes.mean():,.1f}",
+            "Bag sizes": f"{sizes.min():,} to {sizes.max():,}; {middle}",
             "Task": data.task if data.is_labelled else "",
             **targets,
             "Groups": "" if data.groups is None else f"{len(np.unique(data.groups)):,}",
-            "Metadata": first_few(map(str, data.bag_data.columns)),
-            "Coordinates": ""
-            if bags.coordinates is None
-            else f"{bags.coordinates.shape[1]} for each instance",
+            "Metadata": first_few(data.bag_columns),
+            "Coordinates": "" if coordinates is None else f"{coordinates.shape[1]} for each instance",
             "Own splits": f"{len(data.splits):,}" if data.splits else "",
             "Credit": data.credit,
             "Licence": data.licence,
@@ -127,9 +131,8 @@ def _constant_and_separating(data: Dataset) -> tuple[Ints, Ints]:
     low, high = _class_ranges(data, features, positive)
     constant[features] = ~(np.fmin.reduce(low, axis=(0, 1)) < np.fmax.reduce(high, axis=(0, 1)))
     separates = ((high[0] < low[1]) | (high[1] < low[0])).any(axis=0)
-    beyond_luck = log_choices(len(bags), int(positive.sum())) > math.log(
-        4 * bags.n_features / SEPARATION_LUCK
-    )
+    log_odds = log_choices(len(bags), int(positive.sum()))
+    beyond_luck = log_odds > math.log(4 * bags.n_features / SEPARATION_LUCK)
     return np.flatnonzero(constant), features[separates & beyond_luck]
 
 
@@ -168,14 +171,9 @@ def _examine_bags(found: Inspection) -> None:
         )
     for number, (train, test) in enumerate(data.splits or ()):
         if repeated := np.isin(twins[test], twins[train]).sum():
-            fate = {
-                None: "A run will stop.",
-                "drop": "They are left out of training.",
-                "keep": "They are kept.",
-            }
             say(
                 f"In the data's own split {number}, the training bags repeat "
-                f"{counted(repeated, 'test bag')}. {fate[data.copies]}"
+                f"{counted(repeated, 'test bag')}. {_FATE_OF_COPIES[data.copies]}"
             )
 
 

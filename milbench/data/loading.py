@@ -13,7 +13,7 @@ import numpy as np
 from milbench.arrays import Array
 from milbench.data.bag_features import bag_features
 from milbench.data.columns import feature_positions
-from milbench.data.dataset import Dataset
+from milbench.data.dataset import Dataset, as_groups
 from milbench.data.labelling import options_may_follow
 from milbench.data.places import located
 from milbench.errors import InputError, suggestion
@@ -90,7 +90,9 @@ class Source:
 
     def _labelled_by_tables(self, options: dict[str, Any]) -> Dataset:
         """Read the bags without labels, and take those from the tables that `labels=` names."""
-        readers = [reader for _, reader in _readers(registry_for(self.plugins)) if reader.join_labels]
+        readers = [
+            reader for _, reader in readers_by_priority(registry_for(self.plugins)) if reader.join_labels
+        ]
         if not readers:
             raise InputError(f"{self.owner}: labels= needs a reader of label tables, and none is installed.")
         join = resolve(readers[0].join_labels)
@@ -103,9 +105,11 @@ class Source:
         data = replace(self, options=own | {"labelled": "instance_label" in own}).load()
         with options_may_follow():
             joined: Dataset = join(data, **for_join)
+        # What the reader found out, such as svmlight's first index, holds for new files too.
+        found = {key: value for key, value in data.options.items() if key != "labelled"}
         with located(self.owner):
             data = joined.adjusted(**later, plugins=self.plugins)
-        data.options = options
+        data.options = found | options
         return data
 
 
@@ -113,7 +117,7 @@ def _regrouped(data: Dataset, group: Any = None, splits: Any = None) -> Dataset:
     """`group=` and `splits=false`, for a source that has no such options of its own."""
     if splits is False:
         data.splits = None
-    elif splits is not None:
+    elif splits is not None and splits is not True:
         raise InputError("splits= can only be false here. To read split files, pass labels=FILE as well.")
     if group is False:
         data.groups = None
@@ -123,7 +127,7 @@ def _regrouped(data: Dataset, group: Any = None, splits: Any = None) -> Dataset:
         else:
             values = _bag_feature(data, group)
             data = data.adjusted(ignore=group)
-        data.groups = Dataset(np.zeros((len(data), 1, 1)), groups=values).groups
+        data.groups = as_groups(values)
     return data
 
 
@@ -171,7 +175,7 @@ def _located(source: Any, registry: Registry, options: dict[str, Any], earlier: 
     entry = registry.get(name, *DATA_KINDS)
     defaults = GENERATOR_DEFAULTS if entry.kind == "generator" else {}
     registered = Source(name, entry.load(), defaults | options, name=name)
-    if path.is_dir() and any(reader.recognises(path) for _, reader in _readers(registry)):
+    if path.is_dir() and any(reader.recognises(path) for _, reader in readers_by_priority(registry)):
         # A user's own folder may be called "slides". Only an option of the generator's says otherwise.
         folder = _reading(str(path), path, registry, options, earlier)
         if not any(registered.takes(key) and not folder.takes(key) for key in options):
@@ -179,7 +183,7 @@ def _located(source: Any, registry: Registry, options: dict[str, Any], earlier: 
     return registered
 
 
-def _readers(registry: Registry) -> list[tuple[str, Reader]]:
+def readers_by_priority(registry: Registry) -> list[tuple[str, Reader]]:
     """Each with its name, from the highest priority to the lowest."""
     readers = [(entry.name, entry.load()) for entry in registry.entries("reader") if not entry.missing]
     return sorted(readers, key=lambda pair: -pair[1].priority)
@@ -188,7 +192,7 @@ def _readers(registry: Registry) -> list[tuple[str, Reader]]:
 def _reading(
     owner: str, source: Any, registry: Registry, options: dict[str, Any], earlier: dict[str, Any]
 ) -> Source:
-    for name, reader in _readers(registry):
+    for name, reader in readers_by_priority(registry):
         accepted = reader.accepts is not None and reader.accepts(source, earlier | options)
         if accepted or (isinstance(source, Path) and reader.recognises(source)):
             path = source if isinstance(source, Path) else None

@@ -29,7 +29,10 @@ def bag_ranges(bags: Bags, features: Ints) -> Iterator[tuple[slice, Floats, Floa
     step, start = max(BLOCK_VALUES // bags.n_features, 1), 0
     for block in bags.runs(step):
         stop = start + len(block)
-        if len(block) > 1:
+        if block.n_instances == len(block):
+            rows = _dense(block.instances, features)
+            yield slice(start, stop), rows, rows
+        elif len(block) > 1:
             rows, starts = _dense(block.instances, features), block.offsets[:-1]
             yield slice(start, stop), np.fmin.reduceat(rows, starts), np.fmax.reduceat(rows, starts)
         else:  # One bag may be larger than the memory.

@@ -6,7 +6,7 @@ from typing import Any
 
 from milbench.data.dataset import Dataset
 from milbench.data.files import check_outputs, replacing
-from milbench.data.loading import load
+from milbench.data.loading import load, readers_by_priority
 from milbench.errors import InputError
 from milbench.phrases import listed
 from milbench.registry import Plugins, Registry, registry_for, resolve
@@ -30,8 +30,7 @@ def convert(
 
 
 def _writer_for(path: Path, registry: Registry) -> Any:
-    readers = [entry.load() for entry in registry.entries("reader") if not entry.missing]
-    readers.sort(key=lambda reader: reader.priority)
+    readers = [reader for _, reader in reversed(readers_by_priority(registry))]
     writers = {
         suffix.lower(): reader.write for reader in readers if reader.write for suffix in reader.suffixes
     }

@@ -8,8 +8,8 @@ import numpy as np
 from milbench import Dataset, InputError
 from milbench.toolkit import Floats, first_few, located
 from milbench_plugins.formats import companion
+from milbench_plugins.formats.folders.table_sources import read_small_table
 from milbench_plugins.formats.tables.readers import read_text
-from milbench_plugins.formats.tables.small import read_text_table
 
 
 def read_label_lists(
@@ -28,20 +28,21 @@ def read_label_lists(
         return data
     assert data.bag_ids is not None
     lists_file = companion(path, "bag_labels")
-    lists = read_text_table(lists_file)
-    bag_column, *classes = lists.columns
-    chosen = _chosen_class(path, classes, label)
-    listed_bags = lists[bag_column]
-    for line, bag in listed_bags[listed_bags.duplicated() | ~listed_bags.isin(data.bag_ids)].items():
-        raise InputError(
-            f'{lists_file}, line {line}: bag "{bag}" is listed twice, or has no features. Correct it.'
-        )
-    labels = dict(zip(listed_bags, map(int, lists[chosen]), strict=True))
+    bags, *classes = read_small_table(lists_file).columns
+    marks_of = {column.name: column.cells for column in classes}
+    chosen = _chosen_class(path, list(marks_of), label)
+    labels: dict[str, int | None] = dict.fromkeys(data.bag_ids)
+    for row, bag in enumerate(bags.cells):
+        if bag not in labels or labels[bag] is not None:
+            raise InputError(
+                f'{bags.lines[row]}: bag "{bag}" is listed twice, or has no features. Correct it.'
+            )
+        labels[bag] = int(marks_of[chosen][row])
     marks = _instance_labels(companion(path, "instance_labels"), data, chosen)
     with located(path):
         return Dataset(
             data.bags,
-            [labels.get(bag) for bag in data.bag_ids],
+            list(labels.values()),
             data.name,
             bag_ids=data.bag_ids,
             feature_names=data.feature_names,
@@ -55,8 +56,8 @@ def _chosen_class(path: Path, classes: list[str], label: Any) -> str:
     """A class goes by how the lists write it, by its name ("WIWR - Winter Wren") or by half of that."""
     names = dict(zip(classes, classes, strict=True))
     if (names_file := companion(path, "class_names")).is_file():
-        table = read_text_table(names_file, header=False)
-        names |= {key: name for key, name, *_ in table.itertuples(index=False) if key in names}
+        columns = (column.cells for column in read_small_table(names_file, header=False).columns)
+        names |= {key: name for key, name, *_ in zip(*columns, strict=True) if key in names}
     for key, name in names.items():
         if str(label).casefold() in map(str.casefold, (key, name, *name.split(" - "))):
             return key
@@ -69,8 +70,8 @@ def _instance_labels(path: Path, data: Dataset, chosen: str) -> Floats | None:
     """The file has a line for each instance, with its bag and its class. The class -1 is not known."""
     if not path.is_file():
         return None
-    table = read_text_table(path)
-    bags, classes = (table.iloc[:, column].to_numpy(str) for column in (0, -1))
+    columns = read_small_table(path).columns
+    bags, classes = columns[0].cells, np.array(columns[-1].cells)
     position = {bag: number for number, bag in enumerate(data.bag_ids or ())}
     owners = np.array([position.get(bag, -1) for bag in bags])
     order = np.argsort(owners, kind="stable")

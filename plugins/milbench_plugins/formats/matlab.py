@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,13 +19,17 @@ from milbench_plugins.formats.matlab_variables import (
     is_full_matrix,
     is_matrix,
 )
+from milbench_plugins.formats.options import CommonOptions, with_options
 from milbench_plugins.formats.rows import Rows, gather, plain
 from milbench_plugins.formats.tables.limits import MAX_FEATURES, check_declared, check_width
 from milbench_plugins.formats.targets import check_survival_options
 
 
+@with_options
 def read_matlab(
     path: Path,
+    options: CommonOptions,
+    *,
     features: str | None = None,
     bag: str | None = None,
     label: str | int | None = None,
@@ -36,11 +39,6 @@ def read_matlab(
     group: str | bool | None = None,
     transpose: bool | None = None,
     instance_label: bool = False,
-    positive: Any = None,
-    unlabelled: str | None = None,
-    impute: str | None = None,
-    ignore: Any = None,
-    labelled: bool = True,
 ) -> Dataset:
     """MATLAB: a matrix with bag ids (Andrews), a PRTools data set, or a cell or struct array of bags.
 
@@ -51,7 +49,7 @@ def read_matlab(
     """
     check_survival_options(label, time, event, censored)
     named = {"features": features, "bag": bag, "label": time or label}
-    if labelled:
+    if options.labelled:
         named |= {"event": event, "censored": censored, "group": group}
     file = Variables(path, dict(flatten("", read_variables(path))), named)
     for name, value in file.variables.items():
@@ -59,16 +57,16 @@ def read_matlab(
             check_declared(path, f"the longer side of {name}", [max(value.shape)])
     name = file.choose("features", "the features", holds_bags, is_full_matrix, is_matrix)
     if name.removesuffix("data") + "nlab" in file.variables:
-        rows, fit = _prtools(file, name.removesuffix("data"), labelled)
+        rows, fit = _prtools(file, name.removesuffix("data"), options.labelled)
     elif holds_bags(file.variables[name]):
         rows, fit = _cell_of_bags(file, name, transpose)
     else:
         rows, fit = _matrix_with_ids(file, name, transpose)
     add_named_vectors(rows, file, fit)
-    if labelled and rows.labels is None:
+    if options.labelled and rows.labels is None:
         add_labels(rows, file, fit)
     rows.labels_are_of_instances |= instance_label
-    return gather(path, rows, positive, unlabelled, impute, ignore)
+    return gather(path, rows, options)
 
 
 def _as_rows(path: Path, name: str, matrix: Matrix) -> Matrix:
@@ -89,8 +87,10 @@ def _matrix_with_ids(file: Variables, name: str, transpose: bool | None) -> tupl
     lengths = set(matrix.shape) if transpose is None else {matrix.shape[transpose]}
     ids_name, ids = file.vector("bag", f"the bag ids of {name}", lengths, (name,))
     transpose = len(ids) != matrix.shape[0] if transpose is None else transpose
-    for row in np.flatnonzero(np.isin(plain(ids).astype(str), ("", "nan")))[:1]:
-        raise InputError(f"{file.path}, {ids_name}({row + 1}): the bag id is missing. Fill it in.")
+    if (nameless := np.isin(plain(ids).astype(str), ("", "nan"))).any():
+        raise InputError(
+            f"{file.path}, {ids_name}({nameless.argmax() + 1}): the bag id is missing. Fill it in."
+        )
     notes = [f"Features: {name}, a {'column' if transpose else 'row'} per instance.", f"Bags: {ids_name}."]
     instances = _as_rows(file.path, name, matrix.T if transpose else matrix)
     rows = Rows(instances, ids, _cell_place(file.path, name, transpose), notes=notes)
@@ -128,7 +128,8 @@ def _cell_of_bags(file: Variables, name: str, transpose: bool | None) -> tuple[R
         agreeing = [np.unique(side, return_counts=True)[1].max() for side in shapes.T]
         transpose = bool(agreeing[0] > agreeing[1])
     sizes, widths = shapes.T[::-1] if transpose else shapes.T
-    for odd in np.flatnonzero(widths != widths[0])[:1]:
+    if (widths != widths[0]).any():
+        odd = np.argmax(widths != widths[0])
         raise InputError(
             f"{file.path}, {name}{{{odd + 1}}}: this bag has {widths[odd]} features and the first has "
             f"{widths[0]}. Every bag needs the same features."

@@ -53,9 +53,9 @@ class Variables:
         return (usual or names)[0]
 
     def _nothing_fits(self, option: str, what: str) -> InputError:
-        for kind in (value for value in self.variables.values() if isinstance(value, Opaque)):
+        if objects := [value for value in self.variables.values() if isinstance(value, Opaque)]:
             return InputError(
-                f"{self.path} holds a MATLAB class object ({kind}), which SciPy cannot decode. "
+                f"{self.path} holds a MATLAB class object ({objects[0]}), which SciPy cannot decode. "
                 "Load it in MATLAB, copy its contents into plain arrays with a row for each instance, and "
                 "re-save them: save('plain.mat', 'features', 'bag_ids', 'labels', '-v7')."
             )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from milbench import Bags, Dataset, InputError
 from milbench.toolkit import UNKNOWN, Array, Matrix, located, offsets_of, suggestion
 from milbench_plugins.formats.npz_file import array_shapes, damage_reported, read_array, vectors_among
+from milbench_plugins.formats.options import CommonOptions, with_options
 from milbench_plugins.formats.rows import Rows, gather
 from milbench_plugins.formats.tables.limits import check_width
 from milbench_plugins.formats.targets import check_survival_options, chosen_label
@@ -35,21 +37,17 @@ _OF_BAGS = ("events", "censored", "groups")
 _OF_INSTANCES = ("instance_labels", "instance_ids", "coordinates")
 
 
+@with_options
 def read_npz(
     path: Path,
+    options: CommonOptions,
+    *,
     label: str | int | None = None,
     time: str | None = None,
     event: str | None = None,
     censored: str | None = None,
     group: str | bool | None = None,
     coordinates: str | bool | None = None,
-    splits: bool = True,
-    positive: Any = None,
-    unlabelled: str | None = None,
-    impute: str | None = None,
-    ignore: Any = None,
-    keep: Any = None,
-    labelled: bool = True,
 ) -> Dataset:
     """NumPy arrays: `instances` with `offsets`, `sizes` or `bag_ids`, or a 3-D `bags`; and `labels`.
 
@@ -64,33 +62,34 @@ def read_npz(
         if coordinates is None and any(len(shapes[name]) < 2 for name in {*_NAMES["coordinates"]} & {*names}):
             coordinates = False
         named = {"groups": None if group in bag_data else group, "coordinates": coordinates}
-        if labelled:
+        if options.labelled:
             named |= {"labels": str(label) if label in names else time, "events": event, "censored": censored}
         else:
             named |= dict.fromkeys(_OF_TARGETS, False)
         taken, note = _roles(path, names, named)
         arrays = {role: read_array(path, name) for role, name in taken.items()}
-        if labelled and "labels" not in taken:
+        if options.labelled and "labels" not in taken:
             raise InputError(f'{path} has no array "labels". Name one with label= or time=. {note}')
         if group in bag_data:
             arrays["groups"] = np.array(bag_data[group])
-        if labelled:
+        if options.labelled:
             arrays["labels"] = _one_label(path, arrays, None if label in names else label)
-        options = {"positive": positive, "unlabelled": unlabelled, "ignore": ignore, "keep": keep}
-        options |= {"impute": impute or about.get("impute")}
+        options = replace(options, impute=options.impute or about.get("impute"))
         instances, others = _instances(path, arrays), [name for name in names if name not in taken.values()]
         if instances.ndim == 2 and "offsets" not in arrays and "sizes" not in arrays:
-            return gather(path, _rows(path, instances, arrays, others, note), **options)
-        options |= {role: arrays.get(role) for role in (*_OF_BAGS, *_OF_INSTANCES)}
-        options |= {role: arrays.get(role) for role in ("labels", "bag_ids", "feature_names")}
+            return gather(path, _rows(path, instances, arrays, others, note), options)
+        roles = ("labels", "bag_ids", "feature_names", *_OF_BAGS, *_OF_INSTANCES)
+        arguments: dict[str, Any] = options.for_dataset | {role: arrays.get(role) for role in roles}
         if about:
-            options |= _as_converted(about, arrays, positive, splits)
+            arguments |= _as_converted(about, arrays, options.positive)
         with located(path):
             bags = _bags(instances, arrays)
             if instances.ndim == 3 and "sizes" in arrays:
-                options |= {role: _unpadded(arrays[role], arrays) for role in _OF_INSTANCES if role in arrays}
+                arguments |= {
+                    role: _unpadded(arrays[role], arrays) for role in _OF_INSTANCES if role in arrays
+                }
             bag_data = bag_data or vectors_among(path, others, len(bags))
-            return Dataset(bags, name=path.stem, bag_data=bag_data or None, notes=[note], **options)
+            return Dataset(bags, name=path.stem, bag_data=bag_data or None, notes=[note], **arguments)
 
 
 def _roles(path: Path, names: list[str], named: Mapping[str, Any]) -> tuple[dict[str, str], str]:
@@ -122,12 +121,10 @@ def _one_label(path: Path, arrays: Mapping[str, Array], label: Any) -> Array:
     return labels[:, chosen_label(path, labels.shape[1], names, label)]
 
 
-def _as_converted(
-    about: Mapping[str, Any], arrays: Mapping[str, Array], positive: Any, splits: bool
-) -> dict[str, Any]:
+def _as_converted(about: Mapping[str, Any], arrays: Mapping[str, Array], positive: Any) -> dict[str, Any]:
     """What `write_npz` keeps beside the arrays. With `classes`, its labels are positions in those."""
     found = {key: about[key] for key in ("credit", "licence", "family", "copies") if about.get(key)}
-    if splits and about.get("splits"):
+    if about.get("splits"):
         found["splits"] = [(np.array(train), np.array(test)) for train, test in about["splits"]]
     if "labels" not in arrays:
         return found

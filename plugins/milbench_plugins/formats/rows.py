@@ -21,6 +21,7 @@ from milbench.toolkit import (
     offsets_of,
 )
 from milbench_plugins.formats.instance_labels import labels_by_presence
+from milbench_plugins.formats.options import CommonOptions
 from milbench_plugins.formats.tables.features import (
     dense_if_narrow,
     refuse_missing_values,
@@ -50,39 +51,31 @@ class Rows:
     """Those of these that have one value in each bag are kept."""
 
 
-def gather(
-    path: Path,
-    rows: Rows,
-    positive: Any,
-    unlabelled: str | None,
-    impute: str | None,
-    ignore: Any,
-    keep: Any = None,
-) -> Dataset:
+def gather(path: Path, rows: Rows, options: CommonOptions) -> Dataset:
     """The bags in order of first appearance."""
     if rows.instances.shape[0] == 0:
         raise InputError(f"{path} holds no instances.")
     with located(path):
-        ignored = feature_positions("ignore", ignore, rows.feature_names, rows.instances.shape[1])
-    refuse_missing_values(rows.instances, rows.value_place, ignored, allow_nan=impute is not None)
+        ignored = feature_positions("ignore", options.ignore, rows.feature_names, rows.instances.shape[1])
+    refuse_missing_values(rows.instances, rows.value_place, ignored, allow_nan=options.impute is not None)
     ids, first, owners = np.unique(plain(rows.bag_ids), return_index=True, return_inverse=True)
-    for row in first[np.isin(ids.astype(str), ("", "nan") if ids.dtype.kind == "f" else "")]:
-        raise InputError(f"{path}, row {row + 1}: the bag id is missing. Fill it in.")
+    if (nameless := first[np.isin(ids.astype(str), ("", "nan") if ids.dtype.kind == "f" else "")]).size:
+        raise InputError(f"{path}, row {nameless[0] + 1}: the bag id is missing. Fill it in.")
     by_appearance = np.argsort(first)
     ids, first, owners = ids[by_appearance], first[by_appearance], np.argsort(by_appearance)[owners]
     order = np.argsort(owners, kind="stable")
-    about = {keyword: values[order] for keyword, values in rows.of_instances.items()}
+    about: dict[str, Any] = {keyword: values[order] for keyword, values in rows.of_instances.items()}
     for keyword, values in rows.of_bags.items():
-        for row in _stray_rows(values, first[owners]):
+        if (stray := _stray_rows(values, first[owners])).size:
             raise InputError(
-                f'{path}: the rows of bag "{ids[owners[row]]}" differ in {keyword}. Correct them.'
+                f'{path}: the rows of bag "{ids[owners[stray[0]]]}" differ in {keyword}. Correct them.'
             )
         about[keyword] = values[first]
     if rows.labels is not None:
         labels = plain(rows.labels)
-        if _check_labels(rows, labels, first[owners], allow_missing=unlabelled is not None):
+        if _check_labels(rows, labels, first[owners], allow_missing=options.unlabelled is not None):
             with located(path):
-                about["labels"], marks = labels_by_presence(labels, owners, positive)
+                about["labels"], marks = labels_by_presence(labels, owners, options.positive)
             about["instance_labels"] = marks[order]
             rows.notes.append("The labels are those of instances: a bag is positive if one of its own is.")
         else:
@@ -95,7 +88,6 @@ def gather(
     instances = dense_if_narrow(rows.instances)
     if (np.diff(owners) < 0).any():
         instances = instances[order]
-    options: dict[str, Any] = about | {"positive": positive, "unlabelled": unlabelled, "impute": impute}
     with located(path):
         return Dataset(
             Bags(instances, offsets_of(np.bincount(owners))),
@@ -103,10 +95,9 @@ def gather(
             bag_ids=ids.tolist(),
             bag_data=bag_data or None,
             feature_names=rows.feature_names,
-            ignore=ignore,
-            keep=keep,
             notes=rows.notes,
-            **options,
+            **options.for_dataset,
+            **about,
         )
 
 
@@ -136,8 +127,11 @@ def refuse_stray_text(cells: Sequence[str], what: str, place: Callable[[int], st
     counts = Counter(cells)
     texts = [cell for cell in counts if isinstance(label_key(cell), str) and not is_unknown(cell)]
     lonely = len(texts) == 1 and counts[texts[0]] == 1 and len(counts) > 2
-    for text in (text for text in texts if lonely or re.fullmatch(r"#[A-Z/0]+[!?]", text)):
-        raise InputError(f'{place(cells.index(text))}: "{text}" is no {what} like the others. Correct it.')
+    for text in texts:
+        if lonely or re.fullmatch(r"#[A-Z/0]+[!?]", text):
+            raise InputError(
+                f'{place(cells.index(text))}: "{text}" is no {what} like the others. Correct it.'
+            )
 
 
 def _check_labels(rows: Rows, labels: Array, first_of_bag: Ints, allow_missing: bool) -> bool:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from milbench import Dataset, InputError
 from milbench.toolkit import Array, Floats, Ints, Range, check_value, offsets_of
+from milbench_plugins.formats.options import CommonOptions, with_options
 from milbench_plugins.formats.rows import Rows, gather, numbers_or_text, refuse_stray_text
 from milbench_plugins.formats.tables.limits import MAX_FEATURES, check_width
 from milbench_plugins.formats.tables.numbers import BadCell, NumberReader, shorten
@@ -35,17 +36,15 @@ class _Line(NamedTuple):
     is_ended: bool
 
 
+@with_options
 def read_svmlight(
     path: Path,
+    options: CommonOptions,
+    *,
     features: int | None = None,
     first_index: int | None = None,
     instance_label: bool = False,
     encoding: str = "utf-8",
-    positive: Any = None,
-    unlabelled: str | None = None,
-    impute: str | None = None,
-    ignore: Any = None,
-    labelled: bool = True,
 ) -> Dataset:
     """svmlight: a line per instance, as `instance:bag:label index:value ...` or `label qid:bag ...`.
 
@@ -71,20 +70,20 @@ def read_svmlight(
     def label_place(row: int) -> str:
         return f"{path}, line {lines[row].number}, column 1"
 
-    if labelled:
+    if options.labelled:
         refuse_stray_text(labels, "label", label_place)
     rows = Rows(
         matrix,
         np.array([line.bag for line in lines]),
         lambda row, column: f"{path}, line {lines[row].number}, index {column + first}",
-        numbers_or_text(labels) if labelled else None,
+        numbers_or_text(labels) if options.labelled else None,
         label_place,
         notes,
         labels_are_of_instances=instance_label,
     )
     if all(line.instance for line in lines):
         rows.of_instances["instance_ids"] = np.array([line.instance for line in lines])
-    data = gather(path, rows, positive, unlabelled, impute, ignore)
+    data = gather(path, rows, options)
     data.options = {"features": matrix.shape[1], "first_index": first}
     return data
 
@@ -101,7 +100,8 @@ def _read(path: Path, encoding: str) -> tuple[list[_Line], Any]:
     matrix = sparse.csr_array((values, indices, offsets_of(counts)))
     matrix.sort_indices()
     owners = np.repeat(np.arange(len(lines)), counts)
-    for twice in np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(owners) == 0))[:1]:
+    if (repeats := (np.diff(matrix.indices) == 0) & (np.diff(owners) == 0)).any():
+        twice = repeats.argmax()
         place = f"{path}, line {lines[owners[twice]].number}, index {matrix.indices[twice]}"
         raise InputError(f"{place}: the line has this index twice. Keep one.")
     _refuse_cut_line(path, lines, counts, matrix.shape[1])

@@ -1,7 +1,6 @@
 """The folders of MIProblems."""
 
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from milbench import Dataset, InputError
 from milbench.toolkit import Array, Floats, check_value
 from milbench_plugins.formats import THREE_FILES
+from milbench_plugins.formats.options import CommonOptions, with_options
 from milbench_plugins.formats.rows import Rows, gather, numbers_or_text, refuse_stray_text
 from milbench_plugins.formats.tables.numbers import MISSING, BadCell, NumberReader, decimal_of
 from milbench_plugins.formats.text_files import lines_of
@@ -18,16 +18,14 @@ from milbench_plugins.formats.text_files import lines_of
 _BLANK = ' \t\n;,"'
 
 
+@with_options
 def read_three_files(
     path: Path,
+    options: CommonOptions,
+    *,
     instance_label: bool = False,
     decimal: str | None = None,
     encoding: str = "utf-8",
-    positive: Any = None,
-    unlabelled: str | None = None,
-    impute: str | None = None,
-    ignore: Any = None,
-    labelled: bool = True,
 ) -> Dataset:
     """MIProblems: a folder of data.csv (a line per feature), and bagids.csv and labels.csv (per instance).
 
@@ -39,7 +37,7 @@ def read_three_files(
     ids = _bag_ids(ids_file, encoding)
     lines, values = _features(data_file, encoding, decimal, len(ids))
     label_lines, labels = list[int](), None
-    if labelled:
+    if options.labelled:
         if not labels_file.exists():
             raise InputError(f"{labels_file} is missing. For bags with no labels, pass labelled=false.")
         label_lines, labels = _entries(labels_file, encoding, "label")
@@ -58,7 +56,7 @@ def read_three_files(
         ["Features: data.csv, a column per instance. Bags: bagids.csv. Labels: labels.csv."],
         labels_are_of_instances=instance_label,
     )
-    data = gather(folder, rows, positive, unlabelled, impute, ignore)
+    data = gather(folder, rows, options)
     data.name = folder.resolve().name
     return data
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import pairwise, product
 
@@ -78,7 +78,7 @@ def without_prefix(name: str) -> str:
     return rest if prefix + colon in (FEATURE_PREFIX, COORDINATE_PREFIX, BAG_DATA_PREFIX) else name
 
 
-@lru_cache(4096)
+@lru_cache(1 << 16)
 def bare_name(name: str) -> str:
     """What is left of a name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -115,6 +115,16 @@ def coordinate_axis(name: str, is_slide: bool = False) -> int | None:
     if match := _COORDINATE.fullmatch(key := bare_name(name)):
         return _AXES["".join(match.groups(""))]
     return _AXES[key] if is_slide and key in ("x", "y") else None
+
+
+def usual_coordinates(features: Mapping[int, str], is_slide: bool) -> list[int]:
+    """Among some named columns, those of x, y and perhaps z; unless no feature would be left."""
+    by_axis: dict[int, int] = {}
+    for column, name in features.items():
+        if (axis := coordinate_axis(name, is_slide)) is not None:
+            by_axis.setdefault(axis, column)
+    are_whole_set = {0, 1} <= set(by_axis) and len(by_axis) < len(features)
+    return [by_axis[axis] for axis in sorted(by_axis)] if are_whole_set else []
 
 
 def is_numbered_name(name: str) -> bool:

@@ -16,25 +16,20 @@ from milbench_plugins.formats.folders.labelling import (
     read_label_tables,
 )
 from milbench_plugins.formats.folders.small_tables import Column, SmallTable
+from milbench_plugins.formats.options import listed_items, with_options
 from milbench_plugins.molecules.table import molecule_rows, name_column, read_table, smiles_column
 
 
+@with_options
 def read_molecules(
     source: Any,
+    options: LabelOptions,
+    *,
     smiles: str | None = None,
     instances: str = "fragments",
     conformers: int = 10,
     seed: int = 0,
     invalid: str | None = None,
-    labels: Any = None,
-    bag: str | None = None,
-    label: Any = None,
-    time: str | None = None,
-    event: str | None = None,
-    censored: str | None = None,
-    group: str | bool | None = None,
-    splits: Any = None,
-    validation: str = "train",
     ignore: Any = None,
     labelled: bool = True,
 ) -> Dataset:
@@ -51,13 +46,12 @@ def read_molecules(
     check_value(name, "invalid", invalid, "drop", None)
     from milbench_plugins.molecules import batches, chemistry
 
-    options = LabelOptions(label, time, event, censored, group, splits, validation)
-    named = [smiles, bag, *options.names]
-    others = read_label_tables([] if labels is None else given_label_tables(labels, folder), named)
+    named = [smiles, *options.names]
+    others = read_label_tables(given_label_tables(options.labels, folder), named)
     table, notes = joined(read_table(source, named), others.tables)
     table, ignored_features = _without_ignored(table, ignore)
     structures = smiles_column(table, smiles, labelled)
-    names = name_column(table, bag, labelled) or structures
+    names = name_column(table, options.bag, labelled) or structures
 
     def about_molecules(faults: list[str]) -> dict[str, Any]:
         if invalid is None or all(faults):
@@ -70,7 +64,7 @@ def read_molecules(
     described = batches.describe(structures.cells, chemistry.Recipe(instances, conformers, seed))
     about, usable = about_molecules(described.faults.tolist()), described.sizes > 0
     about["notes"] = _notes(instances, structures, usable) + notes + about["notes"]
-    if group is None and "groups" not in about and not about.get("splits"):
+    if options.group is None and "groups" not in about and not about.get("splits"):
         about["groups"] = described.scaffolds[usable]
         about["notes"].append("Groups: Bemis–Murcko scaffolds.")
     data = Dataset(
@@ -84,17 +78,15 @@ def read_molecules(
     )
     # A model reads new molecules with these, and takes no other column of theirs for the label.
     data.options = {"instances": instances}
-    if labelled and label is None and time is None:
-        [column] = column_roles(molecule_rows(table, structures, names, range(len(usable))), options)[
-            "labels"
-        ]
-        data.options["label"] = column.name
+    if labelled and options.label is None and options.time is None:
+        every_row = molecule_rows(table, structures, names, range(len(usable)))
+        data.options["label"] = column_roles(every_row, options)["labels"][0].name
     return data
 
 
 def _without_ignored(table: SmallTable, ignore: Any) -> tuple[SmallTable, list[Any]]:
     """No column is a feature, but `ignore=` may name one all the same. What else it names are features."""
-    names = [] if ignore is None else list(ignore) if isinstance(ignore, list | tuple) else [ignore]
+    names = listed_items(ignore, table.names)
     columns = [table.find("ignore", name) for name in names]
     features = [name for name, column in zip(names, columns, strict=True) if column is None]
     return SmallTable(table.title, [column for column in table.columns if column not in columns]), features

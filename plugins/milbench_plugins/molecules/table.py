@@ -7,7 +7,8 @@ from typing import Any
 
 from milbench import InputError
 from milbench_plugins.formats.folders.bag_rows import BagRows
-from milbench_plugins.formats.folders.small_tables import Column, SmallTable, read_small_table
+from milbench_plugins.formats.folders.small_tables import Column, SmallTable
+from milbench_plugins.formats.folders.table_sources import read_small_table
 from milbench_plugins.formats.text_files import lines_of
 from milbench_plugins.formats.usual_names import USUAL_NAMES, bare_name
 

@@ -176,7 +176,7 @@ def test_splits_may_be_keyed_by_patient_in_a_table_or_in_arrays(folder, tables):
 
 def test_arrays_of_objects_in_a_split_file_are_never_unpickled(folder, tables):
     np.savez(folder / "split.npz", train=np.array(SLIDES[:6], object), test=np.array(SLIDES[6:], object))
-    with pytest.raises(InputError, match=r"split\.npz .*dtype=str"):
+    with pytest.raises(InputError, match=r"split\.npz: .*pickled.*astype\(str\)"):
         milbench.load(folder, labels=tables, label="status")
 
 
@@ -232,6 +232,27 @@ def test_each_slide_may_be_a_csv_file_with_or_without_pandas_header(tmp_path, he
     assert [bag.tolist() for bag in milbench.load(tmp_path).bags] == [features(n).tolist() for n in range(12)]
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("style", [{"sep": ";", "decimal": ","}, {"sep": "\t"}, {"encoding": "utf-8-sig"}])
+def test_a_slides_csv_file_is_read_as_any_other_table_is(tmp_path, header, style):
+    for n, slide in enumerate(SLIDES):
+        frame = pd.DataFrame(features(n), columns=list("abc")).assign(corner="(0 256)")
+        frame.to_csv(tmp_path / f"{slide}.csv", index=False, header=header, float_format="%.2f", **style)
+    save(tmp_path / "labels.csv", slide=SLIDES, label=LABELS)
+    assert [bag.tolist() for bag in milbench.load(tmp_path).bags] == [features(n).tolist() for n in range(12)]
+
+
+def test_a_third_coordinate_is_no_feature_in_a_slides_file_either(tmp_path):
+    (tmp_path / "s.csv").write_text("coord_x,coord_y,coord_z,a\n1,2,3,0.5\n")
+    data = milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False)
+    assert (data.feature_names, data.bags.coordinates.tolist()) == (["a"], [[1, 2, 3]])
+
+
+def test_pandas_header_above_two_features_is_no_instance(tmp_path):
+    pd.DataFrame([[0.5, 2.5]]).to_csv(tmp_path / "s.csv", index=False)
+    assert milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False).bags[0].tolist() == [[0.5, 2.5]]
+
+
 def test_a_slides_coordinates_ids_and_labels_are_no_features(tmp_path):
     for n, slide in enumerate(SLIDES):
         frame = pd.DataFrame(features(n), columns=list("abc")).assign(label=n % 2, tissue="fat", tile_id=7)
@@ -242,7 +263,7 @@ def test_a_slides_coordinates_ids_and_labels_are_no_features(tmp_path):
     assert milbench.load(tmp_path, coordinates=["y", "x"]).bags[[5]].coordinates[0].tolist() == [500, 0]
     assert milbench.load(tmp_path / "s5.csv", suffix="csv", labelled=False).bags[0].shape == (4, 3)
     (tmp_path / "s3.csv").write_text((tmp_path / "s3.csv").read_text().replace("3.25", "high", 1))
-    with pytest.raises(InputError, match=r's3\.csv, row 1, column "b": "high" is no number'):
+    with pytest.raises(InputError, match=r's3\.csv, line 2, column "b": "high" is not a number'):
         milbench.load(tmp_path)
 
 

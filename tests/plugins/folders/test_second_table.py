@@ -57,3 +57,36 @@ def test_the_first_table_keeps_its_instance_labels():
     marks = [0, 0, 0, 1, 1, 0, 0, 0]
     data = milbench.load(FEATURES.assign(tumour=marks), labels=LABELS, instance_label="tumour")
     assert (data.instance_labels.tolist(), data.bags.n_features) == (marks, 2)
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells"),
+    [(";", ["1.234,75", "5,125"]), (";", ["1 234,75", "5,125"]), (",", ['"1,234.75"', "5.125"])],
+)
+def test_a_label_table_may_have_decimal_commas_and_thousands_separators(tmp_path, separator, cells):
+    rows = [
+        ["slide", "days", "weight"],
+        *([slide, cells[n % 2], cells[n % 2]] for n, slide in enumerate(IDS)),
+    ]
+    (tmp_path / "labels.csv").write_text("\n".join(map(separator.join, rows)))
+    data = milbench.load(FEATURES, labels=tmp_path / "labels.csv", label="days", task="regression")
+    assert data.labels.tolist() == data.bag_data["weight"].tolist() == [1234.75, 5.125] * 2
+
+
+def test_a_label_that_may_be_a_thousand_times_larger_is_not_guessed(tmp_path):
+    (tmp_path / "labels.csv").write_text("slide;days\na;1.234\nb;30,5\nc;12\nd;400\n")
+    with pytest.raises(InputError, match=r'line 2, column "days": "1.234" may be 1.234 or 1234'):
+        milbench.load(FEATURES, labels=tmp_path / "labels.csv")
+
+
+def test_a_label_table_in_another_encoding_is_not_offered_an_option_that_it_lacks(tmp_path):
+    LABELS.assign(site="Köln").to_csv(tmp_path / "labels.csv", encoding="cp1252")
+    with pytest.raises(InputError, match=r"Save it as UTF-8\.$"):
+        milbench.load(FEATURES, labels=tmp_path / "labels.csv")
+
+
+def test_a_model_reads_svmlight_as_its_training_file_whatever_gave_the_labels(tmp_path):
+    (tmp_path / "train.svm").write_text("".join(f"0 qid:{bag} 0:1 2:{n}\n" for n, bag in enumerate(IDS)))
+    (tmp_path / "new.svm").write_text("0 qid:e 1:5\n")
+    model = milbench.fit("majority", milbench.load(tmp_path / "train.svm", labels=LABELS))
+    assert len(milbench.predict(model, tmp_path / "new.svm").bags) == 1

@@ -4,6 +4,8 @@ import zipfile
 import numpy as np
 import pytest
 
+import milbench
+
 ROWS = np.array([[1.5, 2], [3, 0], [0, 6]])
 
 
@@ -64,3 +66,13 @@ def test_a_small_file_that_declares_a_huge_size_is_refused(refusal):
 
 def test_a_truncated_file_is_refused(refusal):
     assert "truncated" in refusal(npz(X=ROWS)[:-30], "a.npz")
+
+
+def test_a_split_file_beside_an_npz_file_is_never_ignored_in_silence(tmp_path):
+    milbench.convert(
+        milbench.Dataset(np.ones((4, 1, 1)), [0, 1, 0, 1], splits=[([0, 1], [2, 3])]), tmp_path / "a.npz"
+    )
+    assert milbench.load(tmp_path / "a.npz", splits=True).splits
+    assert milbench.load(tmp_path / "a.npz", splits=False).splits is None
+    with pytest.raises(milbench.InputError, match="pass labels=FILE as well"):
+        milbench.load(tmp_path / "a.npz", splits="splits_0.csv")

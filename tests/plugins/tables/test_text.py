@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from milbench_plugins.formats.folders.table_sources import read_small_table
 from milbench_plugins.formats.tables import text
 from milbench_plugins.formats.tables.delimited import Dialect
 from milbench_plugins.formats.tables.numbers import NumberReader
-from milbench_plugins.formats.tables.small import read_text_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -132,8 +132,9 @@ def test_a_truncated_archive_is_refused(refusal):
 
 def test_a_label_table_is_read_as_text_with_line_numbers(tmp_path):
     (tmp_path / "labels.csv").write_text("Cohort A\n\nslide;grade\n001; 2\n\n002;\n")
-    frame = read_text_table(tmp_path / "labels.csv")
-    assert frame.to_dict("index") == {4: {"slide": "001", "grade": "2"}, 6: {"slide": "002", "grade": ""}}
+    slides, grades = read_small_table(tmp_path / "labels.csv").columns
+    assert (slides.cells, grades.cells) == (["001", "002"], ["2", ""])
+    assert grades.place(1).endswith('labels.csv, line 6, column "grade"')
 
 
 @pytest.mark.parametrize("end", ["", "\n", "\n\n"])
@@ -142,12 +143,14 @@ def test_each_row_is_read_once_wherever_the_pieces_end(read, tmp_path, monkeypat
     cut_into_pieces(monkeypatch, 5)
     data = read("bag,label,a\n" + "\n".join(f'"b\n{n}",{n % 2},{n}.5' for n in range(count)) + end)
     assert data.bags.instances.ravel().tolist() == [n + 0.5 for n in range(count)]
-    assert read_text_table(tmp_path / "assay.csv").index.tolist() == list(range(2, 2 * count + 1, 2))
+    places = read_small_table(tmp_path / "assay.csv").columns[0].lines
+    assert places == [f"{tmp_path / 'assay.csv'}, line {line}" for line in range(2, 2 * count + 1, 2)]
 
 
 def test_a_table_of_one_column_is_not_cut_at_a_space_in_its_header(tmp_path):
     (tmp_path / "a.csv").write_text("Canonical SMILES\nCCO\nCCN\n")
-    assert read_text_table(tmp_path / "a.csv").to_dict("list") == {"Canonical SMILES": ["CCO", "CCN"]}
+    [column] = read_small_table(tmp_path / "a.csv").columns
+    assert (column.name, column.cells) == ("Canonical SMILES", ["CCO", "CCN"])
 
 
 @pytest.mark.parametrize("second", ["fine", '"quoted"', '"open too'])

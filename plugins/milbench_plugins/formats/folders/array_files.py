@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from numpy.lib import format as npy
 
 from milbench import InputError
 from milbench.toolkit import label_key, need_module
 from milbench_plugins.formats.tables.limits import check_declared, npy_header
+from milbench_plugins.formats.tables.text import TextTable
 
 
 @contextmanager
@@ -79,24 +79,19 @@ def _open_torch(path: Path, open_files: ExitStack) -> dict[str, Any]:
     return arrays
 
 
-def _read_csv(path: Path, **options: Any) -> pd.DataFrame:
-    return pd.read_csv(path, sep="\t" if path.suffix.lower() == ".tsv" else ",", **options)
-
-
 def _open_text(path: Path, open_files: ExitStack) -> dict[str, Any]:
-    first = _read_csv(path, header=None, nrows=1, dtype=str).iloc[0].dropna().tolist()
-    # pandas numbers the columns of an array, and DSMIL's files keep that header.
-    numbered = len(first) > 1 and first == [str(number) for number in range(len(first))]
-    has_header = numbered or all(isinstance(label_key(cell), str) for cell in first)
-    return {"": _read_csv(path, header=0 if has_header else None, float_precision="round_trip")}
+    table = TextTable(path)
+    # pandas numbers the columns of an array, and DSMIL's files keep that header, however few they are.
+    is_numbered = list(filter(None, next(table.records()).cells)) == ["0", "1"]
+    return {"": TextTable(path, header=True) if is_numbered else table}
 
 
 def holds_instances(path: Path) -> bool:
     """Whether a text file's second line is mostly numbers, as that of a label table is not."""
     with path.open(encoding="utf-8", errors="replace") as file:
         lines = [file.readline(), file.readline()]
-    cells = re.split("[,\t]", lines[1].strip() or lines[0])
-    return 3 * sum(isinstance(label_key(cell), float) for cell in cells) > 2 * len(cells)
+    cells = re.split("[,;\t]", lines[1].strip() or lines[0])
+    return 3 * sum(isinstance(label_key(cell.strip('"\ufeff')), float) for cell in cells) > 2 * len(cells)
 
 
 _OPENERS: dict[str, Callable[[Path, ExitStack], dict[str, Any]]] = {

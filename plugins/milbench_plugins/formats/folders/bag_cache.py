@@ -16,8 +16,8 @@ from milbench.toolkit import Array, cache_folder, digest_of, locked, offsets_of
 from milbench_plugins.formats.folders.bag_files import Reading
 from milbench_plugins.formats.folders.copies import Copy, remove_unless_in_use, write_copy
 
-VERSION = "2"
-"""Changes with the cache's layout, and with the hashes that it keeps."""
+VERSION = "3"
+"""Changes with the cache's layout, the hashes that it keeps, and how files are read."""
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from milbench import InputError
 from milbench.toolkit import (
@@ -23,7 +22,9 @@ from milbench.toolkit import (
 from milbench_plugins.formats.folders import ARRAY_SUFFIXES
 from milbench_plugins.formats.folders.array_files import arrays_in, naming_damage
 from milbench_plugins.formats.tables.limits import check_declared, check_width
-from milbench_plugins.formats.usual_names import bare_name, coordinate_axis, why_no_feature
+from milbench_plugins.formats.tables.numbers import is_missing, readings
+from milbench_plugins.formats.tables.text import TextTable
+from milbench_plugins.formats.usual_names import bare_name, usual_coordinates, why_no_feature
 
 PIECE_VALUES = 1 << 21
 COORDINATE_NAMES = ("coords", "coordinates")
@@ -89,8 +90,8 @@ def open_bag(path: Path, reading: Reading) -> Iterator[BagFile]:
 
 def _bag_file(path: Path, arrays: dict[str, Any], reading: Reading) -> BagFile:
     stored, names = _features_among(path, arrays, reading), None
-    if isinstance(stored, pd.DataFrame):
-        stored, names = _numbers_in(path, stored, reading)
+    if isinstance(stored, TextTable):
+        stored, names = _numbers_in(stored, reading)
     count, width = _shape(path, stored)
     with located(path):
         axes = _coordinate_columns(reading, names, width)
@@ -162,9 +163,8 @@ def _coordinate_columns(reading: Reading, names: list[str] | None, width: int) -
         ]
     if reading.coordinates not in (None, True) or names is None:
         return []
-    is_slide = width > 2 and "z" not in map(bare_name, names)  # With a z, they are measurements.
-    columns = {coordinate_axis(name, is_slide): column for column, name in enumerate(names)}
-    return [columns[0], columns[1]] if {0, 1} <= columns.keys() else []
+    is_slide = "z" not in map(bare_name, names)  # With a z, a bare x and y are measurements.
+    return usual_coordinates(dict(enumerate(names)), is_slide)
 
 
 def _coordinates(path: Path, arrays: dict[str, Any], reading: Reading) -> Array | None:
@@ -189,22 +189,17 @@ def _coordinates(path: Path, arrays: dict[str, Any], reading: Reading) -> Array 
     return coordinates
 
 
-def _numbers_in(path: Path, frame: pd.DataFrame, reading: Reading) -> tuple[Array, list[str] | None]:
+def _numbers_in(table: TextTable, reading: Reading) -> tuple[Array, list[str] | None]:
     """A table's columns of numbers, less an index, ids and labels; and their names, if they have any."""
-    names = [str(name) for name in frame.columns]
     asked = reading.coordinates if isinstance(reading.coordinates, list | tuple) else ()
-    kept = [name for name in names if name in asked or not why_no_feature(name, [])]
-    frame = frame.set_axis(names, axis="columns")[kept]
-    numbers = frame.apply(pd.to_numeric, errors="coerce")
-    is_text = numbers.isna() & frame.notna()
-    text_columns = is_text.any() & numbers.isna().all()
-    for row, column in np.argwhere((is_text & ~text_columns).to_numpy())[:1]:
-        cell = frame.iat[row, column]
-        raise InputError(
-            f'{path}, row {row + 1}, column "{kept[column]}": "{cell}" is no number. Correct it.'
-        )
-    if text_columns.all():
-        raise InputError(f"{path} has no column of numbers. Save it with commas, and with decimal points.")
-    numbers = numbers.loc[:, ~text_columns]
-    names = list(numbers.columns)
-    return numbers.to_numpy(np.float64), None if all(map(str.isdecimal, names)) else names
+
+    def is_wanted(column: int, name: str) -> bool:
+        has_numbers = any(readings(cell) and not is_missing(cell) for cell in table.head(column))
+        is_text = not has_numbers and table.kind(column) != "empty"
+        return not is_text and (name in asked or not why_no_feature(name, []))
+
+    wanted = {column: name for column, name in enumerate(table.heading.names) if is_wanted(column, name)}
+    if not wanted:
+        raise InputError(f"{table.source} has no column of numbers. Give each feature a column.")
+    names = list(wanted.values())
+    return table.read(list(wanted), [])[0], None if all(map(str.isdecimal, names)) else names

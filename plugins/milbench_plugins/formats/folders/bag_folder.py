@@ -18,22 +18,17 @@ from milbench_plugins.formats.folders.bag_files import COORDINATE_NAMES, Reading
 from milbench_plugins.formats.folders.bag_names import BagNames
 from milbench_plugins.formats.folders.labelling import LabelOptions, about_bags, read_label_tables
 from milbench_plugins.formats.folders.slide_table import in_order, read_slide_table
-from milbench_plugins.formats.folders.small_tables import read_small_table
+from milbench_plugins.formats.folders.table_sources import read_small_table
+from milbench_plugins.formats.options import with_options
 
 _OTHER_FOLDERS = (*COORDINATE_NAMES, "labels", "patch_labels", "patches", "masks", "splits")
 
 
+@with_options
 def read_bag_folder(
     path: Path,
-    labels: Any = None,
-    bag: str | None = None,
-    label: Any = None,
-    time: str | None = None,
-    event: str | None = None,
-    censored: str | None = None,
-    group: str | bool | None = None,
-    splits: Any = None,
-    validation: str = "train",
+    options: LabelOptions,
+    *,
     absent: str | None = None,
     features: str | None = None,
     coordinates: Any = None,
@@ -51,21 +46,24 @@ def read_bag_folder(
     `coordinates` name the arrays inside each file, and `suffix` the files to read.
     """
     check_value(str(path), "absent", absent, "drop", None)
-    options = LabelOptions(label, time, event, censored, group, splits, validation)
     folder = path if path.is_dir() else path.parent
-    sources = [] if labels is None else companions.given_label_tables(labels, folder)
+    sources = companions.given_label_tables(options.labels, folder)
     files = _bag_files(path, suffix, sources) if path.is_dir() else {path.stem: path}
     about: dict[str, Any] = {"bag_ids": list(files), "notes": []}
     slides_of_bags = [[slide] for slide in files]
-    if path.is_file() and labelled and labels is None:
+    if path.is_file() and labelled and not sources:
         raise InputError(
             f"{path} is one bag. To train or compare, give its folder; predict takes it as it is."
         )
     if not sources:
-        sources = _label_tables_in(folder, files) if labelled else _table_of_patients(path, files, bag)
+        sources = (
+            _label_tables_in(folder, files) if labelled else _table_of_patients(path, files, options.bag)
+        )
     if sources:
-        tables = read_label_tables(sources, [bag, *options.names])
-        slides = read_slide_table(tables.tables, BagNames(files), bag, absent == "drop" or path.is_file())
+        tables = read_label_tables(sources, options.names)
+        slides = read_slide_table(
+            tables.tables, BagNames(files), options.bag, absent == "drop" or path.is_file()
+        )
         split_files = tables.split_files or _other_split_files(folder, sources)
         about = about_bags(slides.rows, options, folder, split_files, labelled, slides.whole)
         about["notes"] = slides.notes + about["notes"] + _note_unlisted(path, files, slides.of_bags)
@@ -93,9 +91,8 @@ def _bag_files(folder: Path, suffix: str | None, tables: list[Any]) -> dict[str,
     if suffix is not None:
         check_value(str(folder), "suffix", wanted := f".{str(suffix).lstrip('.').lower()}", *suffixes)
         suffixes = [wanted]
-    found = _files_in(folder, set(suffixes) - set(TEXT_SUFFIXES), tables) or _files_in(
-        folder, suffixes, tables
-    )
+    of_arrays = set(suffixes) - set(TEXT_SUFFIXES)
+    found = _files_in(folder, of_arrays, tables) or _files_in(folder, suffixes, tables)
     if not found:
         raise InputError(
             f"{folder} holds neither a file per bag ({', '.join(suffixes)}) nor data.csv and bagids.csv. "

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from milbench.toolkit import name_key
 
 _FILE_SUFFIX = re.compile(
     r"(\.(svs|tiff?|ndpi|mrxs|scn|vms|vmu|bif|czi|isyntax|dcm|png|jpe?g|wav|h5|hdf5|pth?|npy|csv))+$"
 )
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(\.0*)?")
 
 
 class BagNames:
@@ -17,10 +19,15 @@ class BagNames:
         """`title` is that of their column. In a SMILES, letter case and slashes do count."""
         self._exact = "smiles" in title.lower()
         self.ids = dict.fromkeys(id_ for id_ in ids if id_)
-        self._loose: dict[str, str | None] = {}
+
+    @cached_property
+    def _loose(self) -> dict[str, str | None]:
+        """None for a key that two ids share."""
+        found: dict[str, str | None] = {}
         for id_ in self.ids:
             key = _loose_key(id_)
-            self._loose[key] = None if key in self._loose else id_
+            found[key] = None if key in found else id_
+        return found
 
     def find(self, cell: str) -> str | None:
         if cell in self.ids:
@@ -31,9 +38,13 @@ class BagNames:
         stem, _, suffix = name.rpartition(".")
         # slide.svs names the bag "slide", but slide.2 does not.
         spellings = [name, stem] if suffix[:1].isalpha() else [name]
-        exact = [text for text in spellings if text in self.ids]
-        loose = [self._loose.get(_loose_key(text)) for text in (cell, *spellings)]
-        return next((id_ for id_ in exact + loose if id_), None)
+        for text in spellings:
+            if text in self.ids:
+                return text
+        for text in dict.fromkeys((cell, *spellings)):
+            if id_ := self._loose.get(_loose_key(text)):
+                return id_
+        return None
 
     def count_in(self, cells: Iterable[str]) -> int:
         """How many of the ids these cells name."""
@@ -49,5 +60,5 @@ def _loose_key(name: str) -> str:
     if _FILE_SUFFIX.search(key):
         key = _FILE_SUFFIX.sub("", _without_folder(key))
     # A spreadsheet turns 007 into 7, and pandas turns 7 into 7.0.
-    number = re.fullmatch(r"0*(\d+)(\.0*)?", key)
+    number = _WHOLE_NUMBER.fullmatch(key)
     return number[1] if number else key

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from milbench.toolkit import is_unknown, label_key
 from milbench_plugins.formats.folders.small_tables import Column, SmallTable
+from milbench_plugins.formats.tables.cell_types import as_bag_data
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class BagRows:
         first = self._first_rows(column)
         if (row := self._first_conflict(column, first)) is not None:
             bag = self.bag_of_row[row]
-            line = column.lines[first[bag]].removeprefix(column.lines[row].rpartition(" line ")[0]).strip()
+            line = column.lines[first[bag]].removeprefix(column.lines[row].rpartition(", ")[0] + ", ")
             raise column.error(
                 row,
                 f'bag "{bag}" has the {what} "{column.cells[row]}" here and "{column.cells[first[bag]]}" on '
@@ -36,8 +38,14 @@ class BagRows:
             )
         return column.taken([first[bag] for bag in self.ids])
 
+    @cached_property
+    def _last_rows(self) -> dict[str, int]:
+        return {bag: row for row, bag in enumerate(self.bag_of_row)}
+
     def _first_rows(self, column: Column) -> dict[str, int]:
         """For each bag, its first row that is filled in."""
+        if len(self._last_rows) == len(self.bag_of_row):
+            return self._last_rows
         first: dict[str, int] = {}
         for row, bag in enumerate(self.bag_of_row):
             if bag not in first or (column.cells[row] and not column.cells[first[bag]]):
@@ -45,6 +53,8 @@ class BagRows:
         return first
 
     def _first_conflict(self, column: Column, first: dict[str, int]) -> int | None:
+        if len(first) == len(self.bag_of_row):
+            return None
         for row, (bag, cell) in enumerate(zip(self.bag_of_row, column.cells, strict=True)):
             earlier = column.cells[first[bag]]
             if cell and cell != earlier and label_key(cell) != label_key(earlier):
@@ -57,19 +67,8 @@ class BagRows:
         for column in columns:
             first = self._first_rows(column)
             if column.name not in found and self._first_conflict(column, first) is None:
-                found[column.name] = _typed([column.cells[first[bag]] for bag in self.ids])
+                cells = np.array([column.cells[first[bag]] for bag in self.ids], dtype=object)
+                codes, distinct = pd.factorize(cells)
+                values = ["" if is_unknown(cell) else cell for cell in distinct]
+                found[column.name] = as_bag_data(values, column.reader)[codes]
         return pd.DataFrame(found, index=range(len(self.ids)))
-
-
-def _typed(cells: list[str]) -> pd.Series:
-    """Numbers where every known cell is one. A code such as 007 stays text."""
-    unknown = {cell for cell in set(cells) if is_unknown(cell)}
-    values = pd.Series([None if cell in unknown else cell for cell in cells], dtype=object)
-    known = set(cells) - unknown
-    if any(cell.startswith("0") and cell[1:2].isdigit() for cell in known):
-        return values
-    try:
-        numbers = pd.to_numeric(values)
-    except ValueError:
-        return values
-    return values if np.isinf(numbers.astype(float)).any() else numbers

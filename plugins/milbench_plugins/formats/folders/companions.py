@@ -60,6 +60,8 @@ def label_tables_in(folder: Path, bag_files: Collection[Path] = ()) -> list[Path
 
 def given_label_tables(labels: Any, folder: Path | None) -> list[Any]:
     """A folder stands for its tables or, if it has none, for its label files."""
+    if labels is None:
+        return []
     sources: list[Any] = []
     for source in given("labels", labels, folder):
         is_folder = isinstance(source, Path) and source.is_dir()

@@ -169,7 +169,8 @@ class _Writer:
             is_finite = bool(np.isfinite(rows).all())
             if not is_finite:
                 refused = np.isinf(rows) if self.allow_missing else ~np.isfinite(rows)
-                for row, column in np.argwhere(refused)[:1]:
+                if refused.any():
+                    row, column = np.argwhere(refused)[0]
                     name = bag.names[column] if bag.names else column + 1
                     raise bad_value(f"{bag.path}, row {start + row + 1}, column {name}", rows[row, column])
             yield rows, is_finite

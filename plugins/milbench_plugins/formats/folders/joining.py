@@ -9,6 +9,7 @@ from milbench import InputError
 from milbench.toolkit import label_key, listed
 from milbench_plugins.formats.folders.bag_names import BagNames
 from milbench_plugins.formats.folders.small_tables import Column, SmallTable
+from milbench_plugins.formats.tables.numbers import NumberReader
 from milbench_plugins.formats.usual_names import bare_name, is_id_name
 
 _ID_ENDING = re.compile(r".*(file(name|path)?|path|barcode)")
@@ -32,6 +33,7 @@ def _one_below_another(tables: Sequence[SmallTable]) -> SmallTable:
             parts[0].name,
             [cell for part in parts for cell in part.cells],
             [line for part in parts for line in part.lines],
+            parts[0].reader if len({part.reader for part in parts}) == 1 else NumberReader(None),
         )
         for parts in zip(*aligned, strict=True)
     ]

@@ -11,8 +11,9 @@ from milbench.toolkit import NEGATIVE_WORDS, POSITIVE_WORDS, Array, check_value,
 from milbench_plugins.formats.folders.bag_rows import BagRows
 from milbench_plugins.formats.folders.companions import given_split_files
 from milbench_plugins.formats.folders.joining import stacked
-from milbench_plugins.formats.folders.small_tables import Column, SmallTable, read_small_table
+from milbench_plugins.formats.folders.small_tables import Column, SmallTable
 from milbench_plugins.formats.folders.split_files import SplitReader, labels_beside_lists, sets_of_part_files
+from milbench_plugins.formats.folders.table_sources import read_small_table
 from milbench_plugins.formats.rows import numbers_or_text, refuse_stray_text
 from milbench_plugins.formats.split_columns import VALIDATION_USES, as_positions, is_split_name
 from milbench_plugins.formats.tables.numbers import MISSING
@@ -20,8 +21,12 @@ from milbench_plugins.formats.targets import check_survival_options
 from milbench_plugins.formats.usual_names import is_id_name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LabelOptions:
+    """The options of every reader that takes label tables."""
+
+    labels: Any = None
+    bag: str | None = None
     label: Any = None
     time: str | None = None
     event: str | None = None
@@ -36,7 +41,8 @@ class LabelOptions:
 
     @property
     def names(self) -> list[str]:
-        names = (self.label, self.time, self.event, self.censored, self.group)
+        """The columns that the user has named."""
+        names = (self.bag, self.label, self.time, self.event, self.censored, self.group)
         return [name for name in names if isinstance(name, str)]
 
 
@@ -75,7 +81,7 @@ def about_bags(
     taken = [column for role, columns in roles.items() if role != "groups" for column in columns]
     found: dict[str, Any] = {"bag_ids": rows.ids, "labels": _labels(rows, roles["labels"])}
     for status in roles.keys() & {"events", "censored"}:
-        found[status] = np.array(rows.per_bag(roles[status][0], "status").cells)
+        found[status] = np.array(rows.per_bag(roles[status][0], "status").with_plain_numbers().cells)
     if "groups" in roles:
         found["groups"] = _groups(rows.per_bag(roles["groups"][0], "group"), found["labels"], rows.ids)
     notes = [f'{role.capitalize()}: column "{", ".join(c.name for c in roles[role])}".' for role in roles]
@@ -118,16 +124,18 @@ def column_roles(rows: BagRows, options: LabelOptions) -> dict[str, list[Column]
 
 def _labels(rows: BagRows, columns: list[Column]) -> Array:
     """As they are written. What is blank or "not known" is left for `unlabelled=` to settle."""
-    per_bag = [rows.per_bag(column, "label") for column in columns]
+    per_bag = [rows.per_bag(column, "label").with_plain_numbers() for column in columns]
     if len(per_bag) > 1:
         return np.array([_marked_class(per_bag, bag) for bag in range(len(rows.ids))])
     [labels] = per_bag
-    known = labels.taken([bag for bag, cell in enumerate(labels.cells) if not is_unknown(cell)])
+    unknown = set(filter(is_unknown, set(labels.cells)))
+    is_known = [cell not in unknown for cell in labels.cells]
+    known = labels.taken(np.flatnonzero(is_known).tolist())
     refuse_stray_text(known.cells, "label", known.place)
-    if len(known.cells) == len(labels.cells):
+    if not unknown:
         return numbers_or_text(labels.cells)
     written = np.array(labels.cells, dtype=object)
-    written[[not is_unknown(cell) for cell in labels.cells]] = numbers_or_text(known.cells).tolist()
+    written[is_known] = numbers_or_text(known.cells).tolist()
     return written
 
 

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from milbench.toolkit import NEGATIVE_WORDS, POSITIVE_WORDS, label_key
 from milbench_plugins.formats.folders.bag_names import BagNames
 from milbench_plugins.formats.folders.bag_rows import BagRows
 from milbench_plugins.formats.folders.joining import could_hold_ids, stacked
-from milbench_plugins.formats.folders.small_tables import Column, SmallTable, read_small_table
+from milbench_plugins.formats.folders.small_tables import Column, SmallTable
+from milbench_plugins.formats.folders.table_sources import read_small_table
 from milbench_plugins.formats.split_columns import PARTS, Parts, is_split_name, splits_in_column
 from milbench_plugins.formats.usual_names import bare_name
 
@@ -48,7 +50,7 @@ def labels_beside_lists(table: SmallTable) -> SmallTable | None:
     for ids in part_lists(table):
         if (labels := table.find("label", f"{ids.name}_label")) is None:
             return None
-        columns = [Column("bag", ids.cells, ids.lines), Column("label", labels.cells, labels.lines)]
+        columns = [replace(ids, name="bag"), replace(labels, name="label")]
         pieces.append(SmallTable(table.title, columns).taken([n for n, id_ in enumerate(ids.cells) if id_]))
     return SmallTable(table.title, stacked(pieces)[0].columns) if pieces else None
 
@@ -65,12 +67,18 @@ class _Key:
 class SplitReader:
     def __init__(self, rows: BagRows, whole: SmallTable | None = None) -> None:
         """`whole` is the label table before any row was left out. A split may still name those rows."""
-        self.rows = rows
-        columns = [Column("", rows.bag_of_row, []), *rows.id_columns]
-        columns += [column for column in rows.table.columns if column.name and could_hold_ids(column)]
-        self.keys = [self._key(column) for column in dict.fromkeys(columns)]
-        left_out = filter(could_hold_ids, whole.columns) if whole else ()
-        self.left_out = BagNames(cell for column in left_out for cell in column.cells)
+        self.rows, self._whole = rows, whole
+
+    @cached_property
+    def keys(self) -> list[_Key]:
+        columns = [Column("", self.rows.bag_of_row, []), *self.rows.id_columns]
+        columns += [column for column in self.rows.table.columns if column.name and could_hold_ids(column)]
+        return [self._key(column) for column in dict.fromkeys(columns)]
+
+    @cached_property
+    def left_out(self) -> BagNames:
+        columns = filter(could_hold_ids, self._whole.columns) if self._whole else ()
+        return BagNames(cell for column in columns for cell in column.cells)
 
     def _key(self, column: Column) -> _Key:
         bags, spelling = defaultdict(list), dict[str, str]()

@@ -70,11 +70,10 @@ class ArffTable(Table):
             return parse_rows(attributes, rows)
         except BadRow as bad:
             place = f"{self.source}, {self.place(bad.row)}"
-            if bad.column is not None:
-                named = bad.column < len(attributes)
-                place += (
-                    f', column "{attributes[bad.column].name}"' if named else f", column {bad.column + 1}"
-                )
+            if bad.column is not None and bad.column < len(attributes):
+                place += f', column "{attributes[bad.column].name}"'
+            elif bad.column is not None:
+                place += f", column {bad.column + 1}"
             raise InputError(f"{place}: {bad.problem}") from None
 
     def _unfold(self, position: int) -> None:
@@ -195,10 +194,10 @@ class ArffTable(Table):
         return [f"{name}={level}" for level in (levels[1:] if len(levels) == 2 else levels)]
 
     def read(self, features: Sequence[int], others: Sequence[int]) -> tuple[Matrix, dict[int, Coded]]:
-        for label in {*self.labels, {**self.customary, **self.declared}.get("label", -1)}.intersection(
-            others
-        ):
-            self._refuse_undeclared(label)
+        label = self.declared.get("label", self.customary.get("label"))
+        for column in others:
+            if column == label or column in self.labels:
+                self._refuse_undeclared(column)
         for column in features:
             if self._attributes[column].kind == "string":
                 raise self.error(
@@ -214,9 +213,8 @@ class ArffTable(Table):
                 parts.append(self._matrix)
             else:
                 parts.append(self._matrix[:, columns])
-        return dense_if_narrow(_side_by_side(parts or [np.empty((0, 0))])), {
-            column: self._coded(column) for column in others
-        }
+        instances = dense_if_narrow(_side_by_side(parts or [np.empty((0, 0))]))
+        return instances, {column: self._coded(column) for column in others}
 
     def _refuse_undeclared(self, column: int) -> None:
         attribute = self._attributes[column]
@@ -243,10 +241,8 @@ class ArffTable(Table):
         return with_missing[np.nan_to_num(codes, nan=count).astype(int)]  # type: ignore[no-any-return]
 
     def _coded(self, column: int) -> Coded:
-        attribute, coded = (
-            self._attributes[column],
-            Coded.of(pa.array(self._values(column), from_pandas=True)),
-        )
+        attribute = self._attributes[column]
+        coded = Coded.of(pa.array(self._values(column), from_pandas=True))
         if attribute.kind == "numeric":
             return coded
         levels = list(attribute.levels)

@@ -26,8 +26,8 @@ def refuse_missing_values(
         if not bad.any():
             continue
         rows, columns = np.nonzero(bad) if dense else (side[bad] for side in block.tocoo().coords)
-        for first in np.flatnonzero(~np.isin(columns, ignored))[:1]:
-            row, column = int(rows[first]), int(columns[first])
+        if (used := ~np.isin(columns, ignored)).any():
+            row, column = int(rows[used][0]), int(columns[used][0])
             raise bad_value(place(start + row, column), block[row, column])
 
 
@@ -45,8 +45,5 @@ def dense_if_narrow(instances: Matrix) -> Matrix:
         return instances
     count, width = instances.shape
     mostly_filled = 3 * instances.nnz >= count * width
-    return (
-        instances.toarray()
-        if mostly_filled or (width <= NARROW and count * width <= DENSE_VALUES)
-        else instances
-    )
+    is_small = width <= NARROW and count * width <= DENSE_VALUES
+    return instances.toarray() if mostly_filled or is_small else instances

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from milbench.toolkit import Array, Ints
+from milbench_plugins.formats.tables.cell_types import as_written
 from milbench_plugins.formats.tables.coded import Coded
-from milbench_plugins.formats.tables.numbers import readings
 from milbench_plugins.formats.tables.table import Table
 
 _TOTALS = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class Grouping:
@@ -61,24 +59,10 @@ class Grouping:
     def with_plain_numbers(self, column: int) -> Coded:
         """The column, in which a number such as 5,2 or 1,234 is read as the table's features are."""
         cells, reader = self.columns[column], self.table.reader
-        marks = ",." if reader.decimal == "comma" else ","
-        values = list(cells.values)
-        for code, value in enumerate(values):
-            if isinstance(value, str) and any(mark in value for mark in marks) and readings(value):
-                try:
-                    values[code] = repr(reader.one(value)).removesuffix(".0")
-                except ValueError as error:
-                    raise self.table.error(cells.first_row(value), column, str(error)) from None
+        values = []
+        for value in cells.values:
+            try:
+                values.append(reader.respelt(value) if isinstance(value, str) else value)
+            except ValueError as error:
+                raise self.table.error(cells.first_row(value), column, str(error)) from None
         return Coded(cells.codes, values)
-
-
-def as_written(values: list[Any]) -> Array:
-    """Integers where that loses nothing of the spelling. An empty cell is None."""
-    if "" in values:
-        written = np.full(len(values), None)
-        filled = np.array([value != "" for value in values])
-        written[filled] = as_written([value for value in values if value != ""])
-        return written
-    if all(isinstance(value, str) and _INTEGER.fullmatch(value) for value in values):
-        return np.array([int(value) for value in values])
-    return np.array(values)

@@ -12,7 +12,7 @@ from milbench.toolkit import unguard
 from milbench_plugins.formats.tables.numbers import is_missing, looks_like_number
 from milbench_plugins.formats.usual_names import bare_name, is_bag_name, is_usual_name
 
-HEAD_ROWS = 60
+SEARCHED_ROWS = 60
 """The header is looked for among this many rows that are not blank."""
 
 _END_COLUMNS = 25
@@ -55,7 +55,7 @@ def find_heading(
     source: str, unit: str, records: Iterable[Record], header: bool | int | None, names: Iterable[str] = ()
 ) -> Heading:
     """`header` is the user's word: a line number, true or false. `names` are columns that they named."""
-    head = list(islice(records, HEAD_ROWS))
+    head = list(islice(records, SEARCHED_ROWS))
     if not head:
         raise InputError(f"{source} is empty.")
     rows = [cells[:_END_COLUMNS] + cells[_END_COLUMNS:][-_END_COLUMNS:] for _, cells in head]

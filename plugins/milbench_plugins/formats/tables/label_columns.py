@@ -6,8 +6,9 @@ import numpy as np
 
 from milbench.toolkit import Array, label_key, located
 from milbench_plugins.formats.instance_labels import instance_marks, labels_by_presence
+from milbench_plugins.formats.tables.cell_types import as_written
 from milbench_plugins.formats.tables.coded import Coded
-from milbench_plugins.formats.tables.grouping import Grouping, as_written
+from milbench_plugins.formats.tables.grouping import Grouping
 from milbench_plugins.formats.tables.numbers import MISSING
 from milbench_plugins.formats.tables.options import Options
 from milbench_plugins.formats.tables.roles import ROLE_WORDS

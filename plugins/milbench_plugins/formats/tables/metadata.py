@@ -1,21 +1,16 @@
 """What a table says beside features and labels: groups, splits, coordinates, ids and other columns."""
 
-import re
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
 from milbench import InputError
 from milbench.toolkit import Array, Ints, name_key
 from milbench_plugins.formats.split_columns import as_positions, splits_in_column
-from milbench_plugins.formats.tables.grouping import Grouping, as_written
+from milbench_plugins.formats.tables.cell_types import as_bag_data, as_written
+from milbench_plugins.formats.tables.grouping import Grouping
 from milbench_plugins.formats.tables.numbers import MISSING, BadCell
 from milbench_plugins.formats.tables.options import Options
 from milbench_plugins.formats.usual_names import without_prefix
-
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?")
-"""Neither 007 nor a long run of digits, which are names."""
 
 
 def groups_of(grouping: Grouping, labelled: bool) -> Array | None:
@@ -73,9 +68,9 @@ def _numbers(grouping: Grouping, column: int) -> Array:
         values = table.reader(pa.array(list(map(str, cells.values)), pa.string()))
     except BadCell as bad:
         raise table.error(cells.first_row(cells.values[bad.position]), column, bad.problem) from None
-    for code in np.flatnonzero(~np.isfinite(values)):
+    if not (is_finite := np.isfinite(values)).all():
         problem = "the coordinate is missing. Fill it in, or pass coordinates=false."
-        raise table.error(cells.first_row(cells.values[code]), column, problem)
+        raise table.error(cells.first_row(cells.values[is_finite.argmin()]), column, problem)
     return np.asarray(values[cells.codes])
 
 
@@ -94,22 +89,5 @@ def bag_data_in(grouping: Grouping, columns: list[int]) -> dict[str, Array]:
         cells = grouping.columns[column]
         if cells.values != [""] and grouping.stray_row(cells) is None:
             name = without_prefix(grouping.table.heading.names[column]) or f"column {column + 1}"
-            found[name] = _typed(grouping, column)[cells.codes[grouping.first_rows]]
+            found[name] = as_bag_data(cells.values, grouping.table.reader)[cells.codes[grouping.first_rows]]
     return found
-
-
-def _typed(grouping: Grouping, column: int) -> Array:
-    """A column's distinct values: numbers or truth values where all are, and otherwise text."""
-    written: list[Any] = grouping.columns[column].values
-    try:
-        texts = [str(value) for value in grouping.with_plain_numbers(column).values]
-    except InputError:  # Nothing is computed from it, so a doubtful number may stay text.
-        texts = [str(value) for value in written]
-    filled = [text for text in texts if text.casefold() not in MISSING]
-    if set(texts) <= {"True", "False"}:
-        return np.array([text == "True" for text in texts])
-    if not all(map(_NUMBER.fullmatch, filled)):
-        return np.array([value if value != "" else None for value in written], dtype=object)
-    if (numbers := as_written(texts)).dtype.kind == "i":
-        return numbers
-    return np.array([np.nan if text.casefold() in MISSING else float(text) for text in texts])

@@ -5,7 +5,7 @@ from typing import Any
 
 from milbench import InputError
 from milbench.toolkit import both_ends, first_few, suggestion
-from milbench_plugins.formats.tables.options import listed
+from milbench_plugins.formats.options import listed_items
 from milbench_plugins.formats.tables.table import Table
 from milbench_plugins.formats.usual_names import bare_name, without_prefix
 
@@ -34,11 +34,8 @@ def named_column(table: Table, option: str, wanted: Any) -> int | None:
 
 def listed_columns(table: Table, option: str, wanted: Any) -> tuple[list[int], list[str]]:
     """The columns that an option lists, and what else it lists."""
-    items = listed(wanted)
-    if isinstance(wanted, str) and wanted not in table.heading.names:
-        items = wanted.split(",")
     columns, unknown = [], []
-    for item in items:
+    for item in listed_items(wanted, table.heading.names):
         if (column := named_column(table, option, item)) is not None:
             columns.append(column)
         elif str(item) in table.vectors:

@@ -24,6 +24,9 @@ _STYLES = {
 _NUMBER_LIKE = re.compile(
     r"[-+−(<>~$€£ ]*[.,]?\d[\d.,'\s]*(e[-+−]?\d+)?[-)%$€£ ]*|[+-]?inf(inity)?|true|false", re.I
 )
+_MARKS = re.compile(r"[,'\s]")
+_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
+"""Which decimal marks fit a cell depends on no digit but 0, so one cell of each shape tells."""
 _DATE = re.compile(r"\d{1,2}\.\d{1,2}\.\d{2,4}")
 
 
@@ -64,9 +67,8 @@ def decimal_of(cells: Iterable[str], usual: str | None) -> str | None:
     commas, points = ([cell for cell in distinct if mark in cell] for mark in ",.")
     if not commas and not points:
         return usual
-    proven = {
-        next(iter(found)) for cell in [*commas[:200], *points[:200]] if len(found := readings(cell)) == 1
-    }
+    shapes = {cell.translate(_DIGITS_ALIKE) for cell in [*commas[:200], *points[:200]]}
+    proven = {next(iter(found)) for shape in shapes if len(found := readings(shape)) == 1}
     return proven.pop() if len(proven) == 1 else None if proven else usual
 
 
@@ -121,9 +123,15 @@ class NumberReader:
         if self.decimal and (self.stated or "," in cell):
             return found[self.decimal]
         raise ValueError(
-            f'"{cell}" may be {point:g} or {comma:g}. Write it without a thousands separator or, '
-            "for a text file, pass decimal=point or decimal=comma."
+            f'"{cell}" may be {point:g} or {comma:g}. Save the table with commas between its cells, decimal '
+            "points and no thousands separators; or, if its reader takes it, pass decimal=point or "
+            "decimal=comma."
         )
+
+    def respelt(self, cell: str) -> str:
+        """A number such as 5,2 or 1,234 as Python writes it, and any other text as it is."""
+        has_marks = _MARKS.search(cell) or (self.decimal == "comma" and "." in cell)
+        return repr(self.one(cell)).removesuffix(".0") if has_marks and readings(cell) else cell
 
 
 def as_floats(cells: Any) -> Floats:

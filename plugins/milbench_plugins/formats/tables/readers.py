@@ -5,11 +5,12 @@ from typing import Any
 
 from milbench import Dataset
 from milbench.toolkit import COUNT, check_value
+from milbench_plugins.formats.options import with_options
 from milbench_plugins.formats.tables.arff import ArffTable
 from milbench_plugins.formats.tables.assemble import assemble
 from milbench_plugins.formats.tables.excel import SheetTable
 from milbench_plugins.formats.tables.frames import FrameTable, parquet_table
-from milbench_plugins.formats.tables.options import Options, with_options
+from milbench_plugins.formats.tables.options import Options
 from milbench_plugins.formats.tables.text import SEPARATORS, TextTable
 
 

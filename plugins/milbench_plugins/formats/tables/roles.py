@@ -23,9 +23,9 @@ from milbench_plugins.formats.usual_names import (
     FEATURE_PREFIX,
     USUAL_NAMES,
     bare_name,
-    coordinate_axis,
     is_label_name,
     is_slide_name,
+    usual_coordinates,
     why_no_feature,
     without_prefix,
 )
@@ -133,12 +133,8 @@ def _usual_coordinates(table: Table, plan: Plan) -> list[int]:
     is_slide = any(
         is_slide_name(names[plan.roles[role]]) for role in {"bag", "instance_id"} & set(plan.roles)
     )
-    by_axis: dict[int, int] = {}
-    for column in plan.features:
-        if column not in plan.kept and (axis := coordinate_axis(names[column], is_slide)) is not None:
-            by_axis.setdefault(axis, column)
-    are_whole_set = {0, 1} <= set(by_axis) and len(by_axis) < len(plan.features)
-    return [by_axis[axis] for axis in sorted(by_axis)] if are_whole_set else []
+    # A column that is kept is a feature, whatever it is called.
+    return usual_coordinates({n: "" if n in plan.kept else names[n] for n in plan.features}, is_slide)
 
 
 def _given_roles(table: Table, options: Options, plan: Plan) -> dict[str, int]:

@@ -13,7 +13,7 @@ from milbench import InputError
 from milbench_plugins.formats.tables.batched import BATCH_CELLS, Batch, RecordTable
 from milbench_plugins.formats.tables.delimited import Dialect, is_blank
 from milbench_plugins.formats.tables.described import describes_a_column, description_of
-from milbench_plugins.formats.tables.header import HEAD_ROWS, Record, find_heading, not_blank
+from milbench_plugins.formats.tables.header import SEARCHED_ROWS, Record, find_heading, not_blank
 from milbench_plugins.formats.text_files import lines_of
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -44,7 +44,7 @@ class TextTable(RecordTable):
         encoding: str | None = None,
     ) -> None:
         self.path, self.source, self.encoding = path, str(path), encoding
-        top = "".join(islice(filter(str.strip, lines_of(path, encoding)), HEAD_ROWS))
+        top = "".join(islice(filter(str.strip, lines_of(path, encoding)), SEARCHED_ROWS))
         if not top:
             raise InputError(f"{path} is empty.")
         self.dialect = Dialect(SEPARATORS[separator]) if separator else _find_dialect(top)
