@@ -6,35 +6,28 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
-from io import FileIO
 from types import ModuleType
 from typing import Any
 
 from milbench.execution.journal import finders_after, first_spec
+from milbench.foreign.system import queued_seconds
 
 _paused = [0.0, 0.0]
+"""The seconds that have not counted, on the wall and on the processor."""
 _pausing = threading.Lock()
 
 
 def now() -> tuple[float, float]:
     """Seconds on the wall and on the processor."""
-    return _wall() - _paused[0], time.process_time() - _paused[1]
+    wall, processor = _paused
+    return _wall() - wall, time.process_time() - processor
 
 
 def _wall() -> float:
     while True:
-        queued, wall = _queued(), time.perf_counter()
-        if queued == _queued():  # or the process was put aside between the two readings
+        queued, wall = queued_seconds(), time.perf_counter()
+        if queued == queued_seconds():  # or the process was put aside between the two readings
             return wall - queued
-
-
-def _queued() -> float:
-    """Seconds that the main thread has waited for a free core, which only Linux reports."""
-    try:
-        with FileIO("/proc/self/schedstat") as file:
-            return int(file.read(100).split()[1]) / 1e9
-    except OSError:
-        return 0.0
 
 
 @contextmanager

@@ -28,7 +28,6 @@ from milbench.tasks.base import Task
 _GATHER_LIMIT = 1 << 25
 """Up to this many values, a fold's bags are gathered into one array before the clock starts."""
 _OUT_OF_MEMORY = re.compile(r"OutOfMemoryError|can't allocate memory|not enough memory|out of memory")
-_FOREIGN_STATUSES: dict[str, Status] = {"crash": "crash", "memory": "memory", "timeout": "timeout"}
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,9 @@ def run_fold(learner: Any, data: FoldData, split: Split, seed: int) -> Outcome:
 
 def failure(error: BaseException) -> Outcome:
     """An exception as text: the object itself may not survive pickling, nor its text encoding."""
+    status: Status
     if isinstance(error, ForeignError):
-        status, message, trace = _FOREIGN_STATUSES.get(error.status, "error"), str(error), error.traceback
+        status, message, trace = error.status, str(error), error.traceback
     else:
         message = "".join(traceback.format_exception_only(error))
         trace = "".join(traceback.format_exception(error))

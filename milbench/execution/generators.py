@@ -76,7 +76,7 @@ def randomness_of(learner: Any) -> Literal["seeded", "global", "none"]:
     parameters = estimator_parameters(learner) or ()
     if hasattr(learner, "random_state") or any(name.endswith("__random_state") for name in parameters):
         return "seeded"
-    drawn = (
-        name in _seeded and each.fingerprint() != _seeded[name] for name, each in global_generators().items()
-    )
-    return "global" if any(drawn) else "none"
+    for name, generator in global_generators().items():
+        if name in _seeded and generator.fingerprint() != _seeded[name]:
+            return "global"
+    return "none"

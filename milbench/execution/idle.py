@@ -5,10 +5,10 @@ import threading
 import psutil
 
 from milbench.execution.gpus import Gpu
-from milbench.execution.memory import MB
 from milbench.execution.packing import Packed
 from milbench.execution.site import Site
 from milbench.execution.supervision import Worker
+from milbench.foreign.system import MB
 
 MOST_MB, MOST_WORKERS = 2048, 32
 _SHARE_OF_FREE_MEMORY = 0.25

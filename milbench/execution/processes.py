@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import connection
 from multiprocessing.process import BaseProcess
@@ -15,6 +15,8 @@ from types import ModuleType
 from typing import Any
 
 import psutil
+
+from milbench.foreign.system import descendants, kill_each
 
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 """A fork server imports NumPy and scikit-learn once, so that a clean worker costs milliseconds."""
@@ -59,11 +61,8 @@ def _clean_start() -> Iterator[None]:
     with _starting:
         this = multiprocessing.current_process()
         main, daemon, hash_seed = sys.modules["__main__"], this.daemon, os.environ.get("PYTHONHASHSEED")
-        sys.modules["__main__"], this.daemon, os.environ["PYTHONHASHSEED"] = (
-            ModuleType("__main__"),
-            False,
-            "0",
-        )
+        sys.modules["__main__"], this.daemon = ModuleType("__main__"), False
+        os.environ["PYTHONHASHSEED"] = "0"
         try:
             yield
         finally:
@@ -72,6 +71,12 @@ def _clean_start() -> Iterator[None]:
                 del os.environ["PYTHONHASHSEED"]
             else:
                 os.environ["PYTHONHASHSEED"] = hash_seed
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment variables that hold numerical libraries to so many threads."""
+    names = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")]
+    return dict.fromkeys([*names, "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"], str(threads))
 
 
 def die_with_parent() -> None:
@@ -111,19 +116,6 @@ def let_kernel_watch_parent(watch: bool) -> None:
         fcntl.fcntl(parent_sentinel(), fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(parent_sentinel(), fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(parent_sentinel(), fcntl.F_SETFL, os.O_ASYNC if watch else 0)
-
-
-def descendants(pid: int) -> list[psutil.Process]:
-    try:
-        return psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
-        return []
-
-
-def kill_each(processes: Iterable[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
 
 
 def kill_tree(pid: int) -> None:

@@ -3,7 +3,6 @@
 import os
 import platform
 import shlex
-import subprocess
 import sys
 from datetime import UTC, datetime
 from importlib import metadata
@@ -12,6 +11,7 @@ from typing import Any
 
 import psutil
 
+from milbench.execution.git import git
 from milbench.planning.settings import Settings
 
 _LIBRARIES = {"milbench": "milbench", "numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn"} | {
@@ -29,25 +29,17 @@ def provenance(settings: Settings, suite: str) -> dict[str, Any]:
         "settings": {key: value for key, value in vars(settings).items() if key not in ("scheduler", "out")},
         "suite": suite,
         "versions": {"python": platform.python_version()} | loaded,
-        "commit": _commit(),
-        "machine": machine(),
+        # The working folder's commit is that of the user's own code.
+        "commit": git(Path(), "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"),
+        "machine": _machine(),
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
     }
 
 
-def machine() -> dict[str, Any]:
+def _machine() -> dict[str, Any]:
     return {
         "host": platform.node(),
-        "system": f"{platform.system()} {platform.machine()}",
+        "system": f"{platform.system()} {platform._machine()}",
         "cores": os.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
     }
-
-
-def _commit() -> str:
-    """The working folder's commit, which is that of the user's own code, or nothing outside git."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-    except OSError:
-        return ""

@@ -16,13 +16,14 @@ import psutil
 from milbench.execution import processes
 from milbench.execution.gpus import Gpu
 from milbench.execution.jobs import Job
-from milbench.execution.memory import private_mb, unshared_mb
+from milbench.execution.memory import unshared_mb
 from milbench.execution.module_settings import Snapshot
 from milbench.execution.output import Printed
 from milbench.execution.packing import Packed
 from milbench.execution.site import Site
 from milbench.execution.worker import Reply, Request, report_settings, serve
 from milbench.foreign.mapping import SharedFile
+from milbench.foreign.system import descendants, kill_each, private_mb
 from milbench.results.outcome import Outcome, Status
 
 _TICK = 0.02
@@ -101,7 +102,7 @@ class Worker:
         """The memory that it would hold while it waits."""
         assert self._process is not None and self._process.pid
         if self._loaded_mb is None:
-            family = processes.descendants(self._process.pid) if self.learner.measures_itself else []
+            family = descendants(self._process.pid) if self.learner.measures_itself else []
             with suppress(psutil.Error):
                 family.append(psutil.Process(self._process.pid))
             self._loaded_mb = sum(map(unshared_mb, family)) - self._last.held_mb
@@ -110,7 +111,7 @@ class Worker:
     def stop(self) -> None:
         if self._process is not None and self._process.pid:
             processes.kill_tree(self._process.pid)
-            processes.kill_each(self._family)  # If the worker died first, they are no longer below it.
+            kill_each(self._family)  # If the worker died first, they are no longer below it.
             self._process.join()
             for resource in (self._process, self._connection, self._printed, self._journal):
                 resource.close()
@@ -202,7 +203,7 @@ class Worker:
     def _find_family(self) -> None:
         """The process that runs the fold, and then its descendants."""
         assert self._process is not None and self._process.pid
-        below = processes.descendants(self._process.pid)
+        below = descendants(self._process.pid)
         with suppress(psutil.Error):
             if self._last.forks:  # The fold's process is the oldest.
                 self._family = sorted(below, key=lambda process: (process.create_time(), process.pid))

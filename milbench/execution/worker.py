@@ -31,11 +31,6 @@ from milbench.execution.packing import Packed
 from milbench.learning.memory import LIMIT_VARIABLE
 from milbench.results.outcome import Outcome
 
-_THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")] + [
-    "VECLIB_MAXIMUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-]
-
 # The fork server does this once for all its workers.
 _shipped_folders, _thread_pools, _dependencies = shipped_folders(), ThreadpoolController(), Dependencies()
 
@@ -223,7 +218,7 @@ def _send_output_to(file: str) -> None:
 
 def _limit_resources(setup: Setup) -> None:
     conditions = setup.conditions
-    os.environ.update(setup.placement | dict.fromkeys(_THREAD_VARIABLES, str(conditions.threads)))
+    os.environ.update(setup.placement | processes.thread_limits(conditions.threads))
     # Asked in any other way whether there is a GPU, PyTorch starts CUDA, which no fork can then use.
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     if conditions.memory:

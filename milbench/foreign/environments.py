@@ -8,6 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock
@@ -41,13 +42,7 @@ def environment_for(
         home.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{home}.lock"):
             if not _is_built(home):
-                _build(
-                    home,
-                    base,
-                    [word for words in arguments for word in words],
-                    without,
-                    listed(requires or ["numpy"]),
-                )
+                _build(home, base, list(chain(*arguments)), without, purpose=listed(requires or ["numpy"]))
     return interpreter_in(home)
 
 

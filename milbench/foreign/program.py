@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from milbench.foreign.children import Launch, Started, start_python
 from milbench.foreign.environments import environment_for, interpreter_in
-from milbench.foreign.processes import Launch, Started, start_python
 from milbench.foreign.session import Session
 from milbench.foreign.usage import USED, ForeignError
 

@@ -14,9 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from milbench.foreign.children import Child
 from milbench.foreign.meter import Meter
-from milbench.foreign.processes import Child
-from milbench.foreign.usage import USED, ForeignError
+from milbench.foreign.system import queued_seconds
+from milbench.foreign.usage import USED, Failure, ForeignError
 
 MARK = b"@milbench "
 _POLL_SECONDS = 0.02
@@ -47,18 +48,18 @@ class Session:
     def start(self, **request: Any) -> dict[str, Any]:
         """The first request. The process's time and memory up to its answer are not the learner's."""
         reply = self.ask("start", **request)
-        self._meter = Meter(self._child)
+        self._meter = Meter(self._child.process)
         return reply
 
     def work(self, action: str, **request: Any) -> dict[str, Any]:
         """A request whose time is the learner's."""
-        meter = self._meter
+        meter, pid = self._meter, self._child.process.pid
         assert meter is not None
-        queued, processor, wall = meter.queued_seconds(), meter.processor_seconds(), time.perf_counter()
+        queued, processor, wall = queued_seconds(pid), meter.processor_seconds(), time.perf_counter()
         reply = self.ask(action, **request)
         wall = float(reply.get("seconds", time.perf_counter() - wall))
         processor = float(reply.get("cpu_seconds", meter.processor_seconds() - processor))
-        USED.seconds += max(wall - (meter.queued_seconds() - queued), min(processor, wall))
+        USED.seconds += max(wall - (queued_seconds(pid) - queued), min(processor, wall))
         USED.cpu_seconds += processor
         return reply
 
@@ -75,7 +76,7 @@ class Session:
             raise
         self._note_code(reply)
         if reply.get("error"):
-            status = "memory" if reply.get("status") == "memory" else "error"
+            status: Failure = "memory" if reply.get("status") == "memory" else "error"
             raise ForeignError(str(reply["error"]).strip(), status, str(reply.get("traceback", "")))
         return reply
 
@@ -114,9 +115,8 @@ class Session:
         if last_words:
             message += f" It last printed: {last_words}"
         # Most interpreters end with 1 at an error that nothing caught.
-        return ForeignError(
-            message, "error" if code == 1 and self._late_imports is None else "crash", printed
-        )
+        is_error = code == 1 and self._late_imports is None
+        return ForeignError(message, "error" if is_error else "crash", printed)
 
     def _parsed(self, line: bytes, action: str) -> dict[str, Any]:
         try:

@@ -1,6 +1,9 @@
 """What foreign learners have used in this process, and how they fail."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Failure = Literal["error", "crash", "memory"]
 
 
 @dataclass
@@ -10,7 +13,7 @@ class Usage:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_mb: float = 0.0
-    files: frozenset[str] = field(default_factory=frozenset)
+    files: frozenset[str] = frozenset()
     """The files whose content identifies the code that ran."""
 
 
@@ -26,8 +29,8 @@ def own_usage(restart: bool = False) -> Usage:
 
 
 class ForeignError(Exception):
-    """A failure in another process. `status` is the fold's: "error", "crash" or "memory"."""
+    """A failure in another process. `status` is the fold's."""
 
-    def __init__(self, message: str, status: str = "error", traceback: str = "") -> None:
+    def __init__(self, message: str, status: Failure = "error", traceback: str = "") -> None:
         super().__init__(message)
         self.status, self.traceback = status, traceback

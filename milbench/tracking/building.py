@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from milbench.errors import InputError, need_module
+from milbench.execution.git import git
 
 _FOLDER = Path(".asv", "builds")
 _DEFAULTS = {
@@ -26,19 +27,13 @@ _DEFAULTS = {
 """For a package that has no asv.conf.json."""
 
 
-def git(project: Path, *words: str) -> str:
-    """What git prints, or nothing where it fails."""
-    done = subprocess.run(
-        ["git", *words], cwd=project, capture_output=True, encoding="utf-8", errors="replace", check=False
-    )
-    return done.stdout.strip() if done.returncode == 0 else ""
-
-
 def commit_of(project: Path, name: str) -> str:
     if commit := git(project, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"):
         return commit
     if not git(project, "rev-parse", "--git-dir"):
-        raise InputError(f"{project} is not in a git repository. Run this in your plugin's.")
+        raise InputError(
+            f"{project} is in no git repository, or git is not installed. Run this in your plugin's."
+        )
     raise InputError(f'"{name}" is no commit of {project}. In a shallow clone, fetch it first.')
 
 

@@ -13,8 +13,9 @@ import pandas as pd
 from scipy.special import stdtr
 
 from milbench.errors import InputError
+from milbench.execution.git import git
 from milbench.parameters import POSITIVE, check_value
-from milbench.tracking.building import built, commit_of, git
+from milbench.tracking.building import built, commit_of
 from milbench.tracking.changes import Change, Thresholds, Verdict
 from milbench.tracking.diffing import Diff, changes_frame, diff_of
 from milbench.tracking.snapshot import snapshot

@@ -12,6 +12,7 @@ from milbench.data.loading import load
 from milbench.data.splits import Split, k_fold
 from milbench.execution import clock, memory
 from milbench.execution.fold import FoldData, run_fold
+from milbench.foreign.system import MB
 from milbench.learning.building import learner
 from milbench.results.outcome import Outcome
 
@@ -45,7 +46,7 @@ def measure(name: str, data_name: str) -> dict[str, Any]:
         outcomes = _repeated(fold, splits)
     wrong = [data.labels[s.test] != outcome.predictions for s, outcome in zip(splits, outcomes, strict=False)]
     # Python's count is exact, so asv's ratios stay still. The process's count sees C libraries too.
-    grown = (median(outcome.peak_mb for outcome in outcomes) - PAGE_NOISE_MB) * memory.MB
+    grown = (median(outcome.peak_mb for outcome in outcomes) - PAGE_NOISE_MB) * MB
     return {
         "error": float(np.concatenate(wrong).mean()),
         "fit_time": as_samples([outcome.fit_seconds for outcome in outcomes]),

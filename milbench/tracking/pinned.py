@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from milbench.tracking.building import built, commit_of, git
+from milbench.execution.git import git
+from milbench.tracking.building import built, commit_of
 from milbench.tracking.turns import Case, Timings, time_a_round
 
 _ROUNDS, _SECONDS = 3, 1.5

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from asv.results import iter_results
 from asv.util import UserError
 
 from milbench.errors import InputError, suggestion
+from milbench.execution.git import git
 
 
 @dataclass(frozen=True)
@@ -97,12 +97,8 @@ def _definitions(folder: Path) -> dict[str, Any]:
 
 def _commits(folder: Path, results: list[Any]) -> tuple[dict[str, Commit], list[str]]:
     """Git's order, since dates tie in quick work and go backwards after a rebase."""
-    command = ["git", "log", "--reverse", "--topo-order", "--no-show-signature", "--format=%H %s"]
-    try:
-        log = subprocess.run(command, cwd=folder, capture_output=True, check=False).stdout
-    except OSError:
-        log = b""
-    lines = [line.decode(errors="replace").partition(" ") for line in log.splitlines()]
+    log = git(folder, "log", "--reverse", "--topo-order", "--no-show-signature", "--format=%H %s")
+    lines = [line.partition(" ") for line in log.split("\n")]
     commits = {name: Commit(name, position, message) for position, (name, _, message) in enumerate(lines)}
     measured = dict.fromkeys(result.commit_hash for result in sorted(results, key=lambda r: r.date))
     if not measured.keys() & commits.keys():

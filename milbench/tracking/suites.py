@@ -10,7 +10,7 @@ from milbench.analysis.measures import Measure
 from milbench.analysis.trials import trials_of
 from milbench.data.identity import short_hash
 from milbench.data.loading import load
-from milbench.execution.memory import MB
+from milbench.foreign.system import MB
 from milbench.planning.choices import Choice
 from milbench.planning.suite import Suite, read_suite
 from milbench.registry import Registry, registry_for

@@ -20,11 +20,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from milbench.arrays import Floats
+from milbench.execution.processes import thread_limits
 
 _TRIMMED = 0.2
 """The share of a round's ratios that is left out at each end."""
 _FEWEST_TURNS, _MOST_TURNS = 2, 200
-_ONE_THREAD = dict.fromkeys((f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")), "1")
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _started(python: Path) -> Iterator[_Side]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | _ONE_THREAD,
+        env=os.environ | thread_limits(1),
         encoding="ascii",
     )
     try:

@@ -19,9 +19,10 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import milbench
-from milbench.execution import memory, output
+from milbench.execution import output
 from milbench.execution.fold import failure
 from milbench.execution.sharing import SharedArrays
+from milbench.foreign import system
 from milbench.foreign.mapping import mapped_place
 
 DATA = "witnesses:bags=24,dims=3,bag_size=4"
@@ -245,8 +246,8 @@ def test_on_macos_memory_is_the_footprint_which_leaves_mapped_files_out(monkeypa
         resident, footprint = 9000 * 2**20, 70 * 2**20
         ctypes.memmove(usage, struct.pack("16x6Q2Q2Q", *[0] * 6, resident, footprint, 0, 0), 96)
 
-    monkeypatch.setattr(memory, "_MACOS", SimpleNamespace(proc_pid_rusage=proc_pid_rusage))
-    assert memory.private_mb(psutil.Process()) == 70
+    monkeypatch.setattr(system, "_MACOS", SimpleNamespace(proc_pid_rusage=proc_pid_rusage))
+    assert system.private_mb(psutil.Process()) == 70
 
 
 def test_a_learner_that_cannot_be_copied_is_refused_by_name():

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import milbench
 from milbench.execution.fold import in_seeded_order
-from milbench.foreign import processes
+from milbench.foreign import children
 from milbench.foreign.mapping import described_bags
 from milbench.foreign.usage import ForeignError
 
@@ -212,7 +212,7 @@ def test_what_cannot_work_is_refused_at_once(target, keys, message):
 
 @pytest.mark.parametrize("forks", [True, False])
 def test_it_is_tuned_saved_and_loaded(means, forks, monkeypatch):
-    monkeypatch.setattr(processes, "CAN_FORK", forks and processes.CAN_FORK)
+    monkeypatch.setattr(children, "CAN_FORK", forks and children.CAN_FORK)
     model = milbench.fit(milbench.tuned(milbench.external("means:Means"), inner_folds=2), DATA)
     assert model.learner.best_params_ == {"sign": 1}
     model.save("means.model")

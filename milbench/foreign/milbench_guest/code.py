@@ -112,7 +112,7 @@ class CodeWatch:
         )
         return libraries
 
-    def settle(self) -> None:
+    def note_shared_code(self) -> None:
         """In a fork server: what has been imported so far is common to all forks."""
         self._take_stock()
         for file in self._files - self._stamps.keys():
@@ -122,7 +122,7 @@ class CodeWatch:
     def was_edited(self) -> bool:
         return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
 
-    def news(self) -> dict[str, Any]:
+    def unreported(self) -> dict[str, Any]:
         """For a reply: what has not been reported yet."""
         imports = self._take_stock()
         files = self._files - self._reported

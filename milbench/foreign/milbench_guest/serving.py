@@ -54,7 +54,7 @@ def answer_requests(target: str, code: CodeWatch) -> NoReturn:
             reply = _failure(error)
         if os.getpid() != pid:  # The learner has forked, and this is not the original.
             break
-        replies.write(f"{MARK}{json.dumps({**reply, **code.news()}, default=_plain)}\n".encode())
+        replies.write(f"{MARK}{json.dumps({**reply, **code.unreported()}, default=_plain)}\n".encode())
         replies.flush()
     os._exit(0)
 
@@ -81,7 +81,7 @@ def _plain(value: Any) -> Any:
 def serve_forks(control: socket.socket, target: str, code: CodeWatch) -> NoReturn:
     """Each fork has a lifeline. When that closes, the fork is killed, and its exit code goes back."""
     forks: dict[socket.socket, int] = {}
-    code.settle()
+    code.note_shared_code()
     while True:
         for ready in select.select([control, *forks], [], [])[0]:
             if ready is not control:
@@ -122,7 +122,7 @@ def _import_ahead(modules: list[str], code: CodeWatch) -> None:
         with suppress(Exception):
             importlib.import_module(module)
     if modules:
-        code.settle()
+        code.note_shared_code()
 
 
 def _fork(

@@ -13,6 +13,7 @@ from typing import IO
 
 import psutil
 
+from milbench.foreign.system import descendants, kill_each
 from milbench.foreign.usage import ForeignError
 
 CAN_FORK = sys.platform == "linux"
@@ -56,17 +57,9 @@ class Child:
         except psutil.Error:
             return True
 
-    def descendants(self) -> list[psutil.Process]:
-        try:
-            return self.process.children(recursive=True)
-        except psutil.Error:
-            return []
-
     def end(self) -> int | None:
         """Kill it and all that it started. Returns its exit code, which is negative for a signal."""
-        for process in [*self.descendants(), self.process]:
-            with suppress(psutil.Error):
-                process.kill()
+        kill_each([*descendants(self.process.pid), self.process])
         with suppress(OSError):
             self.stdin.close()
         return self._exit_code()
