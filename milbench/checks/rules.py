@@ -98,11 +98,8 @@ def instance_order(trial: Trial) -> str:
 def batch(trial: Trial) -> str:
     """Learn all scaling and thresholds in fit, mask any padding, and switch off dropout to predict."""
     every = np.arange(len(trial.probes))
-    strata = (
-        trial.answers.labels
-        if trial.task.has_classes
-        else trial.answers.labels > np.median(trial.answers.labels)
-    )
+    predictions = trial.answers.labels
+    strata = predictions if trial.task.has_classes else predictions > np.median(predictions)
     by_label = [every[strata == stratum] for stratum in np.unique(strata)]
     for chosen in (every[::-1], *by_label, *every[::10, None]):
         answers = trial.ask(trial.model, [trial.probes[position] for position in chosen])

@@ -25,10 +25,8 @@ def shared_state(learner: Any) -> dict[str, object]:
 def _marks(owner: Any, prefix: str) -> Iterator[tuple[str, object]]:
     for name, value in list(vars(owner).items()):
         if isinstance(value, FunctionType):
-            yield (
-                f"a default argument of {prefix}{name}",
-                [_mark(default) for default in value.__defaults__ or ()],
-            )
+            defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            yield f"a default argument of {prefix}{name}", list(map(_mark, defaults))
         elif not name.startswith("__"):
             yield prefix + name, _mark(value)
 

@@ -15,16 +15,17 @@ from milbench.execution.local import run_locally
 from milbench.execution.output import Log
 from milbench.execution.packing import Packed, pack
 from milbench.execution.provenance import provenance
-from milbench.execution.reuse import COHORTS_FACT, Reuse, cohort_digests
+from milbench.execution.reuse import Needs, Reuse
 from milbench.execution.site import Site
 from milbench.execution.supervision import Worker
 from milbench.learning.capabilities import why_unsuited
 from milbench.planning.plan import Plan
 from milbench.results.model import Model
 from milbench.results.outcome import Outcome
-from milbench.results.records import Measured, Record, Run
+from milbench.results.records import Measured, Place, Record, Run
 from milbench.results.scoring import measured
-from milbench.results.store import FoldKey, Place, Store, open_store
+from milbench.results.store import Store, open_store
+from milbench.results.stored_runs import FoldKey
 
 Progress = Callable[[int, int, str], None]
 """Called with the folds done, the folds in all, and what ended last."""
@@ -43,8 +44,7 @@ def execute(plan: Plan, progress: Progress, suite: str = "") -> Run:
     with ExitStack() as stack:
         if settings.out is not None:
             facts |= ledger.keep_in(stack.enter_context(open_store(settings.out)), Log(settings.out), facts)
-        if jobs := ledger.missing_jobs():
-            _run(plan, Work(packed, _fold_data(plan, jobs), conditions), jobs, ledger)
+        _run(plan, packed, conditions, ledger)
     summaries = {name: problem.summary for name, problem in plan.problems.items()}
     return Run.of_records(ledger.records(), summaries, list(plan.learners), plan.metrics, facts)
 
@@ -58,16 +58,12 @@ def _refuse_changed_settings(packed: dict[str, Packed], conditions: Conditions) 
                 module_settings.refuse_changed_settings(name, fresh_snapshot)
 
 
-def _fold_data(plan: Plan, jobs: list[Job]) -> dict[str, FoldData]:
-    data = {}
-    for name in {job.dataset for job in jobs}:
-        problem = plan.problems[name]
-        model = Model.for_data("", problem.data, plan.plugin_files) if plan.settings.save_models else None
-        data[name] = FoldData.of(problem.data, problem.cohorts, model)
-    return data
-
-
-def _run(plan: Plan, work: Work, jobs: list[Job], ledger: "_Ledger") -> None:
+def _run(plan: Plan, packed: dict[str, Packed], conditions: Conditions, ledger: "_Ledger") -> None:
+    if not (jobs := ledger.missing_jobs()):
+        return
+    problems = {job.dataset: plan.problems[job.dataset] for job in jobs}
+    data = {name: FoldData.of(p.data, p.cohorts, ledger.models[name]) for name, p in problems.items()}
+    work = Work(packed, data, conditions)
     if plan.settings.scheduler is None:
         run_locally(work, jobs, plan.settings.jobs, ledger.finish)
     else:
@@ -82,12 +78,20 @@ class _Ledger:
     def __init__(self, plan: Plan, packed: dict[str, Packed], progress: Progress) -> None:
         self._plan, self._packed, self._progress = plan, packed, progress
         self._total = len(plan.learners) * sum(len(problem.splits) for problem in plan.problems.values())
-        self._done: dict[tuple[str, str, int, int], Record] = {}
+        self._done: dict[Place, Record] = {}
         self._kept_in: tuple[Store, Log] | None = None
+        self.models = {
+            name: Model.for_data("", problem.data, plan.plugin_files) if plan.settings.save_models else None
+            for name, problem in plan.problems.items()
+        }
+        """By data set, all of a saved model but its learner."""
+        self._needs = {
+            name: Needs.of(problem.summary, self.models[name]) for name, problem in plan.problems.items()
+        }
 
     def keep_in(self, store: Store, log: Log, facts: dict[str, Any]) -> dict[str, Any]:
         """Store every fold from now on, and take over those that still hold. Returns more provenance."""
-        self._kept_in, reuse = (store, log), Reuse(store, self._plan.settings)
+        self._kept_in, reuse = (store, log), Reuse(store, self._plan.settings.scheduler)
         datasets = {
             name: (problem.summary, {self._key(split): split for split in problem.splits})
             for name, problem in self._plan.problems.items()
@@ -95,15 +99,13 @@ class _Ledger:
         keys = {name: learner.key for name, learner in self._packed.items()}
         store.begin_run(keys, datasets, self._plan.metrics, facts)
         to_fit = 0
-        for dataset, (summary, splits) in datasets.items():
+        for dataset, (_, splits) in datasets.items():
             for learner, key in keys.items():
-                wanted = [
-                    name for name, split in splits.items() if not self._reference(dataset, learner, split)
-                ]
-                found = reuse.find(learner, key, dataset, summary, wanted)
-                for split_key, stored in found.items():
-                    place = Place(dataset, learner, splits[split_key])
-                    store.reuse(place, stored, self._record(place, stored.outcome))
+                jobs = {name: self._job(learner, dataset, split) for name, split in splits.items()}
+                wanted = [name for name, job in jobs.items() if job.place not in self._plan.finished]
+                found = reuse.find(learner, key, dataset, self._needs[dataset], wanted)
+                for name, stored in found.items():
+                    store.reuse(jobs[name].place, stored, self._record(jobs[name], stored.outcome))
                 if not self._why_skipped(learner, dataset):
                     to_fit += len(wanted) - len(found)
         counts = {"reused": len(self._done), "fitted": to_fit, "from_reference": len(self._plan.finished)}
@@ -117,12 +119,12 @@ class _Ledger:
         for learner in self._plan.learners:
             runnable = []
             for dataset, problem in self._plan.problems.items():
-                missing = (
-                    s for s in problem.splits if (dataset, learner, s.repeat, s.fold) not in self._done
-                )
                 reason = self._why_skipped(learner, dataset)
-                for job in [Job(learner, dataset, split, self._seed(split)) for split in missing]:
-                    if known := self._reference(dataset, learner, job.split):
+                for split in problem.splits:
+                    if Place.of(dataset, learner, split) in self._done:
+                        continue
+                    job = self._job(learner, dataset, split)
+                    if known := self._plan.finished.get(job.place):
                         self.finish(job, known)
                     elif reason:
                         self.finish(job, Outcome("skipped", reason))
@@ -136,8 +138,8 @@ class _Ledger:
         self._progress(len(self._done), self._total, "")
         return jobs
 
-    def _reference(self, dataset: str, learner: str, split: Split) -> Outcome | None:
-        return self._plan.finished.get((dataset, learner, split.repeat, split.fold))
+    def _job(self, learner: str, dataset: str, split: Split) -> Job:
+        return Job(learner, dataset, split, seed=int(digest_of(self._identity(split))[:7], 16))
 
     def _why_skipped(self, learner: str, dataset: str) -> str | None:
         data = self._plan.problems[dataset].data
@@ -156,14 +158,13 @@ class _Ledger:
         return None
 
     def finish(self, job: Job, outcome: Outcome) -> None:
-        place, summary = Place(job.dataset, job.learner, job.split), self._plan.problems[job.dataset].summary
-        if outcome.cohorts:
-            outcome.facts[COHORTS_FACT] = cohort_digests(summary)
-        values = self._record(place, outcome)
+        needs = self._needs[job.dataset]
+        needs.note_in(outcome)
+        values = self._record(job, outcome)
         if self._kept_in is not None:
             store, log = self._kept_in
-            key = FoldKey(self._packed[job.learner].key, summary.digest, self._key(job.split))
-            store.add(place, key, outcome, values)
+            key = FoldKey(self._packed[job.learner].key, needs.digest, self._key(job.split))
+            store.add(job.place, key, outcome, values)
             log.add(job, outcome.output)
             outcome.output = ""
         outcome.code = b""
@@ -171,25 +172,21 @@ class _Ledger:
 
     def records(self) -> list[Record]:
         return [
-            self._done[dataset, learner, split.repeat, split.fold]
+            self._done[Place.of(dataset, learner, split)]
             for dataset, problem in self._plan.problems.items()
             for learner in self._plan.learners
             for split in problem.splits
         ]
 
-    def _record(self, place: Place, outcome: Outcome) -> Measured:
-        problem, split = self._plan.problems[place.dataset], place.split
-        values = measured(problem.summary, split, outcome, self._plan.metrics, problem.data.concept)
-        record = Record.scored(place.dataset, place.learner, split, outcome, values)
-        self._done[place.dataset, place.learner, split.repeat, split.fold] = record
+    def _record(self, job: Job, outcome: Outcome) -> Measured:
+        problem = self._plan.problems[job.dataset]
+        values = measured(problem.summary, job.split, outcome, self._plan.metrics, problem.data.concept)
+        self._done[job.place] = Record.scored(job.dataset, job.learner, job.split, outcome, values)
         return values
 
     def _identity(self, split: Split) -> str:
         """Which fold this is. Neither the learner nor when or where it runs is any part of that."""
         return f"{self._plan.settings.seed} {split.repeat} {split.fold}"
-
-    def _seed(self, split: Split) -> int:
-        return int(digest_of(self._identity(split))[:7], 16)
 
     def _key(self, split: Split) -> str:
         left_out = [] if split.left_out is None else [split.left_out]

@@ -8,6 +8,7 @@ from milbench.data.splits import Split
 from milbench.execution.fold import FoldData
 from milbench.execution.packing import Packed
 from milbench.results.outcome import Outcome
+from milbench.results.records import Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,10 @@ class Job:
     dataset: str
     split: Split
     seed: int
+
+    @property
+    def place(self) -> Place:
+        return Place.of(self.dataset, self.learner, self.split)
 
 
 @dataclass(frozen=True)

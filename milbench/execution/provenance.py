@@ -39,7 +39,7 @@ def provenance(settings: Settings, suite: str) -> dict[str, Any]:
 def _machine() -> dict[str, Any]:
     return {
         "host": platform.node(),
-        "system": f"{platform.system()} {platform._machine()}",
+        "system": f"{platform.system()} {platform.machine()}",
         "cores": os.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
     }

@@ -9,8 +9,8 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,6 +35,7 @@ class Session:
         self._memory_mb, self._late_imports = memory_mb, late_imports
         self._meter: Meter | None = None
         self.versions: dict[str, str] = {}
+        self.default_grid: dict[str, Any] = {}
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._printed: deque[str] = deque(maxlen=40)
         self._readers = [
@@ -45,11 +46,18 @@ class Session:
             reader.start()
         self.close = weakref.finalize(self, _end, child, self._readers, os.getpid())
 
-    def start(self, **request: Any) -> dict[str, Any]:
+    @contextmanager
+    def closed_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self, **request: Any) -> None:
         """The first request. The process's time and memory up to its answer are not the learner's."""
-        reply = self.ask("start", **request)
+        self.default_grid = self.ask("start", **request).get("default_grid") or {}
         self._meter = Meter(self._child.process)
-        return reply
 
     def work(self, action: str, **request: Any) -> dict[str, Any]:
         """A request whose time is the learner's."""
@@ -66,14 +74,11 @@ class Session:
     def ask(self, action: str, **request: Any) -> dict[str, Any]:
         if not self.close.alive:
             raise ForeignError(f"The process of {self._name} has ended. Fit it again.")
-        try:
+        with self.closed_on_failure():
             with suppress(OSError):  # If it has ended, the wait finds out how.
                 self._child.stdin.write(json.dumps({"action": action} | request).encode() + b"\n")
                 self._child.stdin.flush()
             reply = self._parsed(self._wait(action), action)
-        except BaseException:
-            self.close()
-            raise
         self._note_code(reply)
         if reply.get("error"):
             status: Failure = "memory" if reply.get("status") == "memory" else "error"

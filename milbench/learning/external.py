@@ -83,9 +83,7 @@ def external(
     program = replace(program, name=name or program.name)
     own = dict(parameters or {}) | keywords
     names = None if tasks is None else tuple(task_named(task).name for task in _words(tasks))
-    nested = options.pop("as_lists", False)  # It always gets a list, and nested ones are made on its side.
-    check_value(program.name, "as_lists", nested, *conventions.OPTIONS["as_lists"])
-    learner = External(program, own, Capabilities(tasks=names), nested == "nested")
+    learner = External(program, own, Capabilities(tasks=names), _wants_nested(program, options))
     learner.check_parameters()
     return conventions.with_conventions(learner, options, repr(learner))
 
@@ -112,6 +110,13 @@ def _program(target: Any, requires: Any, python: Any, command: Any, without: Any
     )
 
 
+def _wants_nested(program: Program, options: dict[str, Any]) -> bool:
+    """Takes `as_lists` out of the options. The learner always gets a list, and nests it on its own side."""
+    as_lists = options.pop("as_lists", False)
+    check_value(program.name, "as_lists", as_lists, *conventions.OPTIONS["as_lists"])
+    return bool(as_lists == "nested")
+
+
 def _words(given: Any) -> tuple[str, ...]:
     return (str(given),) if isinstance(given, str | Path) else tuple(map(str, given))
 
@@ -136,12 +141,8 @@ class External:
         capabilities: Capabilities,
         nested: bool = False,
     ) -> None:
-        self.program, self.parameters, self.capabilities, self.nested = (
-            program,
-            parameters,
-            capabilities,
-            nested,
-        )
+        self.program, self.parameters = program, parameters
+        self.capabilities, self.nested = capabilities, nested
         self.random_state: int | None = parameters.get("random_state")
         self.task = CLASSIFICATION.name
         self._fit: _Fit | None = None
@@ -152,7 +153,7 @@ class External:
         changed = copy.copy(self)
         changed.parameters, changed._fit = {**self.parameters, **parameters}, None
         if "as_lists" in options:
-            changed.nested = options.pop("as_lists") == "nested"
+            changed.nested = _wants_nested(self.program, options)
         changed.random_state = parameters.get("random_state", self.random_state)
         return conventions.with_conventions(changed, options, repr(changed))
 
@@ -173,19 +174,18 @@ class External:
     def warm_up(self) -> None:
         """Import a Python learner, so that each fit costs only a fork."""
         if self.program.target:
-            self._started()[0].close()
+            self._started().close()
 
     @property
     def default_grid(self) -> dict[str, Any]:
         """The learner's own, less the parameters that are set."""
         with suppress(ForeignError):  # Its folds will say what is wrong.
-            session, reply = self._started()
+            session = self._started()
             session.close()
-            grid = reply.get("default_grid") or {}
-            return {key: values for key, values in grid.items() if key not in self.parameters}
+            return {key: values for key, values in session.default_grid.items() if key not in self.parameters}
         return {}
 
-    def _started(self) -> tuple[Session, dict[str, Any]]:
+    def _started(self) -> Session:
         seed = secrets.randbelow(_LARGEST_SEED) if self.random_state is None else int(self.random_state)
         parameters = json.loads(json.dumps(self.parameters, default=_plain))
         session = self.program.session(float(os.environ.get(LIMIT_VARIABLE) or "inf"))
@@ -194,11 +194,9 @@ class External:
             request |= {"seed": seed, "nested": self.nested, "has_tasks": self.capabilities.tasks is not None}
         else:
             request |= {"seed": seed & _LARGEST_SEED}
-        try:
-            return session, session.start(**request)
-        except BaseException:
-            session.close()
-            raise
+        with session.closed_on_failure():
+            session.start(**request)
+        return session
 
     def fit(self, bags: Any, labels: Any, groups: Any = None) -> Self:
         bags, targets = as_bags(bags), np.asarray(labels)
@@ -210,12 +208,9 @@ class External:
         written = {field: targets[field].tolist() for field in fields} if fields else targets.tolist()
         units = None if groups is None else np.asarray(groups).tolist()
         self._fit = None
-        session = self._started()[0]
-        try:
+        session = self._started()
+        with session.closed_on_failure():
             reply = self._work(session, "fit", bags, labels=written, groups=units)
-        except BaseException:
-            session.close()
-            raise
         methods = {"predict", *as_list(reply.get("methods"))}
         self._fit = _Fit(session, methods, dict(reply.get("attributes") or {}), session.versions)
         self._fit.attributes["n_features_in_"] = bags.n_features
@@ -233,7 +228,7 @@ class External:
                 f"These bags have {bags.n_features} features, and the learner was fitted on {fitted_on}."
             )
         if self._fit.session is None:
-            self._fit.load_into(self._started()[0])
+            self._fit.load_into(self._started())
         assert self._fit.session is not None
         reply = self._work(self._fit.session, method, bags)
         if "values" not in reply:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milbench.arrays import Array, Ints, run_positions
+from milbench.arrays import Array, run_positions
 from milbench.data.splits import Split
 from milbench.results.outcome import Outcome
 from milbench.results.summary import DataSummary
@@ -21,7 +21,7 @@ def of_bags(data: DataSummary, split: Split, outcome: Outcome) -> Columns:
     columns = {"bag": test, **data.task.columns(data.labels[test]), "prediction": predictions}
     if scores is not None and scores.ndim == 2:
         columns["score"] = scores[np.arange(len(scores)), predictions]
-    columns["bag_id"] = _bag_ids(data, test)
+    columns["bag_id"] = data.bag_names[test]
     columns |= by_class("score", scores, data.classes)
     return columns | by_class("probability", outcome.probabilities, data.classes)
 
@@ -36,7 +36,7 @@ def of_instances(data: DataSummary, split: Split, outcome: Outcome) -> Columns:
     rows = run_positions(starts, sizes)
     columns = {
         "bag": np.repeat(split.test, sizes),
-        "bag_id": np.repeat(_bag_ids(data, split.test), sizes),
+        "bag_id": np.repeat(data.bag_names[split.test], sizes),
         "instance": rows - np.repeat(starts, sizes),
     }
     places = of_places(data.instance_ids, data.coordinates)
@@ -63,12 +63,6 @@ def by_class(name: str, values: Array | None, classes: Iterable[Any]) -> Columns
     if values.ndim == 1:
         return {name: values}
     return {f"{name}_{label}": column for label, column in zip(classes, values.T, strict=False)}
-
-
-def _bag_ids(data: DataSummary, bags: Ints) -> Array:
-    """Data with no ids has positions for them."""
-    ids = data.bag_ids
-    return np.array([str(bag) if ids is None else ids[bag] for bag in bags.tolist()], dtype=object)
 
 
 def length(columns: Columns) -> int:

@@ -12,8 +12,8 @@ from milbench.results import schema
 from milbench.results.database import damaged
 from milbench.results.documents import outcome_fields, pack
 from milbench.results.outcome import Outcome
-from milbench.results.records import COSTS, OWN_BAGS
-from milbench.results.stored_runs import FoldKey, Place, RunWriter, StoredRun
+from milbench.results.records import COSTS, OWN_BAGS, Place
+from milbench.results.stored_runs import FoldKey, RunWriter, StoredRun
 from milbench.results.summary import DataSummary
 
 _TABLES = ("runs", "datasets", "splits", "code", "folds")
@@ -60,10 +60,8 @@ def _run(db: sqlite3.Connection, number: int) -> StoredRun:
                 if row["split"] in splits:
                     stored = json.loads(row["metrics"])
                     values = {name: stored[name] for name in contents["metrics"] if name in stored}
-                    folds[Place(dataset, learner, splits[row["split"]]).key] = (
-                        _outcome(row),
-                        {OWN_BAGS: values},
-                    )
+                    place = Place.of(dataset, learner, splits[row["split"]])
+                    folds[place] = _outcome(row), {OWN_BAGS: values}
     metrics = {name: {"higher_is_better": higher} for name, higher in contents["metrics"].items()}
     return StoredRun(contents["learners"], datasets, metrics, json.loads(run["provenance"]), folds)
 

@@ -33,7 +33,7 @@ def joined(runs: Sequence[tuple[str, Run]]) -> Run:
     return Run.of_records(in_order, datasets, _all_learners(runs), metrics, provenance)
 
 
-def same_splits(ours: Sequence[Split], theirs: Sequence[Split]) -> bool:
+def _same_splits(ours: Sequence[Split], theirs: Sequence[Split]) -> bool:
     return len(ours) == len(theirs) and all(
         (a.repeat, a.fold) == (b.repeat, b.fold)
         and np.array_equal(a.test, b.test)
@@ -78,22 +78,18 @@ def _paired_datasets(first_name: str, first: Run, name: str, run: Run) -> dict[s
             raise InputError(f"{cannot} only the first has the data {dataset}. Run both on the same data.")
         pairs[dataset] = other = dataset if dataset in same else same[0]
         unpaired.remove(other)
-        if not same_splits(first.splits(dataset), run.splits(other)):
+        if not _same_splits(first.splits(dataset), run.splits(other)):
             raise InputError(
                 f"{cannot} their splits of {dataset} differ. "
                 "Run both with the same protocol, folds, repeats and seed."
             )
-        if _cohort_digests(data) != _cohort_digests(run.datasets[other]):
+        if data.cohort_digests != run.datasets[other].cohort_digests:
             raise InputError(f"{cannot} their cohorts for {dataset} differ. Run both with the same test=.")
     if unpaired:
         raise InputError(
             f"{cannot} only the second has the data {listed(unpaired)}. Run both on the same data."
         )
     return pairs
-
-
-def _cohort_digests(data: DataSummary) -> dict[str, str]:
-    return {name: cohort.digest for name, cohort in data.cohorts.items()}
 
 
 def _completed(ours: DataSummary, theirs: DataSummary) -> DataSummary:

@@ -17,6 +17,7 @@ from milbench.arrays import Array, Ints
 from milbench.data.columns import are_numbered
 from milbench.data.dataset import Dataset
 from milbench.data.files import beginning, check_outputs, replacing
+from milbench.data.identity import short_hash
 from milbench.data.loading import TARGET_OPTIONS
 from milbench.data.matching import Features
 from milbench.errors import InputError
@@ -97,6 +98,12 @@ class Model:
     @property
     def features(self) -> Features:
         return Features("the model", self.feature_names, self.n_features, self.is_sparse)
+
+    @property
+    def names_digest(self) -> str:
+        """A hash of how it reads new data and words its answers, which the data's own digest leaves out."""
+        names = [self.classes.tolist(), self.feature_names, self.label_rule]
+        return short_hash(repr([names, self.reader, sorted(self.options.items())]).encode())
 
     def to_bytes(self) -> bytes:
         """The file's content. It holds the learner, and so any training bags that this keeps."""

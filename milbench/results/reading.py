@@ -15,9 +15,9 @@ from milbench.results.database import FILE_NAME, checked_format, connect, transa
 from milbench.results.format_1 import read_old_run
 from milbench.results.joining import joined
 from milbench.results.outcome import Outcome
-from milbench.results.records import Record, Run
+from milbench.results.records import Place, Record, Run
 from milbench.results.scoring import measured, updated
-from milbench.results.stored_runs import Place, StoredRun, package_of, read_stored_run
+from milbench.results.stored_runs import StoredRun, package_of, read_stored_run
 from milbench.tasks.choosing import task_named
 
 _NOT_RUN = "The run has not reached this fold. If it was stopped, the same command goes on from here."
@@ -56,7 +56,7 @@ def read_run(folder: str | Path, plugins: Plugins = (), number: Any = None) -> R
     for dataset, (data, splits) in stored.datasets.items():
         for learner in stored.learners:
             for split in splits:
-                found = stored.folds.get(Place(dataset, learner, split).key)
+                found = stored.folds.get(Place.of(dataset, learner, split))
                 outcome, values = found or (Outcome("error", _NOT_RUN), {})
                 if current:
                     values = updated(values, measured(data, split, outcome, current))

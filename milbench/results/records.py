@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from milbench.results import columns
 from milbench.results.outcome import Outcome
 from milbench.results.summary import DataSummary, Protocol
 
-__all__ = ["COSTS", "OWN_BAGS", "DataSummary", "Measured", "Protocol", "Record", "Run", "Values"]
+__all__ = ["COSTS", "OWN_BAGS", "DataSummary", "Measured", "Place", "Protocol", "Record", "Run", "Values"]
 
 COSTS = ("fit_seconds", "predict_seconds", "peak_mb", "cpu_seconds")
 OWN_BAGS = ""
@@ -24,6 +24,19 @@ Values = dict[str, float | str]
 """Each metric's value for a fold, or the message of the error that it raised."""
 Measured = dict[str, Values]
 """A fold's values on `OWN_BAGS` and on each cohort."""
+
+
+class Place(NamedTuple):
+    """Which fold of a run this is."""
+
+    dataset: str
+    learner: str
+    repeat: int
+    fold: int
+
+    @classmethod
+    def of(cls, dataset: str, learner: str, split: Split) -> "Place":
+        return cls(dataset, learner, split.repeat, split.fold)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +65,10 @@ class Record:
         return record
 
     @property
+    def place(self) -> Place:
+        return Place.of(self.dataset, self.learner, self.split)
+
+    @property
     def measured(self) -> Measured:
         return {OWN_BAGS: {**self.values}, **self.cohort_values}
 
@@ -60,9 +77,9 @@ class Record:
         fit, answers = self.outcome, self.outcome.cohorts.get(name)
         if answers is None:
             answers = Outcome("error", "It was not tested on this cohort.") if fit.status == "ok" else fit
-        worked = answers.status == "ok"
-        tested = ("predictions", "scores", "probabilities", "instance_scores", "arrays")
-        taken = (*tested, "status", "message", "traceback") if not worked else tested
+        taken = ["predictions", "scores", "probabilities", "instance_scores", "arrays"]
+        if answers.status != "ok":
+            taken += ["status", "message", "traceback"]
         outcome = replace(fit, cohorts={}, **{key: getattr(answers, key) for key in taken})
         split = Split(self.split.repeat, self.split.fold, np.arange(n_bags), n_bags, np.empty(0, np.int64))
         return Record.of(self.dataset, self.learner, split, outcome, self.cohort_values.get(name, {}))
@@ -151,7 +168,9 @@ class Run:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row per tested bag. With more than two classes, `score` is that of the predicted class."""
-        return self._table(columns.of_bags, ["bag", "label", "prediction", "score", "bag_id"])
+        targets = [name for data in self.datasets.values() for name in data.task.columns(data.labels)]
+        first = dict.fromkeys(["bag", *targets, "prediction", "score", "bag_id"])
+        return self._table(columns.of_bags, list(first))
 
     @cached_property
     def instances(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from milbench.arrays import Array, offsets_of
+from milbench.arrays import Array
 from milbench.data.files import replacing
 from milbench.data.identity import digest_of
 from milbench.data.splits import Split
@@ -51,26 +51,20 @@ class Reference:
         name = f"{_key(data, splits, seed)} {learner}"
         if name not in self._folds:
             return None
-        folds, outcomes = self._folds[name], []
-        ends = offsets_of(
-            [len(split.test) * (fold["status"] == "ok") for split, fold in zip(splits, folds, strict=True)]
-        )
-        for number, fold in enumerate(folds):
-            outcome = Outcome(
-                fold["status"], fold["message"], facts=fold["facts"] | {"reference": self.version}
-            )
-            if outcome.status == "ok":
-                rows = slice(ends[number], ends[number + 1])
-                predictions, scores, chances = (
-                    self._part(f"{name} {what}", rows) for what in ("predictions", *NEEDS)
-                )
-                assert predictions is not None
-                outcome.predictions = data.task.checked_predictions(predictions, len(data.classes))
-                outcome.scores = scores
-                outcome.probabilities = (
-                    None if chances is None else np.column_stack([1 - chances.sum(axis=1), chances])
-                )
-            outcomes.append(outcome)
+        outcomes, start = [], 0
+        for split, fold in zip(splits, self._folds[name], strict=True):
+            facts = fold["facts"] | {"reference": self.version}
+            outcomes.append(outcome := Outcome(fold["status"], fold["message"], facts=facts))
+            if outcome.status != "ok":
+                continue
+            rows = slice(start, start + len(split.test))
+            start = rows.stop
+            predictions = self._part(f"{name} predictions", rows)
+            assert predictions is not None
+            outcome.predictions = data.task.checked_predictions(predictions, len(data.classes))
+            outcome.scores = self._part(f"{name} scores", rows)
+            if (chances := self._part(f"{name} probabilities", rows)) is not None:
+                outcome.probabilities = np.column_stack([1 - chances.sum(axis=1), chances])
         return outcomes
 
     def _part(self, name: str, rows: slice) -> Array | None:

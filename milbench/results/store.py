@@ -23,17 +23,8 @@ from milbench.results import documents, format_1, schema
 from milbench.results.database import FILE_NAME, checked_format, connect, transaction
 from milbench.results.model import SUFFIX
 from milbench.results.outcome import Outcome
-from milbench.results.records import DataSummary, Measured
-from milbench.results.stored_runs import (
-    FoldKey,
-    Place,
-    RunWriter,
-    StoredRun,
-    metric_facts,
-    read_part,
-)
-
-__all__ = ["FoldKey", "Place", "Store", "Stored", "models_folder", "open_store", "saved_runs"]
+from milbench.results.records import DataSummary, Measured, Place
+from milbench.results.stored_runs import FoldKey, RunWriter, StoredRun, metric_facts, read_part
 
 _REST = 2
 """After a commit the store rests this many times as long, so that other runs and readers get their turn."""
@@ -45,7 +36,6 @@ class Stored:
 
     number: int
     status: str
-    device: str
     code: bytes = field(repr=False)
     model: Path | None
     document: bytes = field(repr=False)
@@ -117,32 +107,32 @@ class Store:
             for row in self._db.execute(query, (learner, digest)).fetchall():
                 code = b"" if row["code"] is None else self._code(row["code"])
                 model = self._folder / row["model"] if row["model"] else None
-                stored = Stored(row["id"], row["status"], row["device"], code, model, row["outcome"])
+                stored = Stored(row["id"], row["status"], code, model, row["outcome"])
                 found[row["split"]].append(stored)
         return dict(found)
 
     def reuse(self, place: Place, stored: Stored, values: Measured) -> None:
         """Make a stored fold part of this run, with this run's metrics."""
         if self._saves_models and stored.model is not None and stored.has_model:
-            with replacing(self._folder / model_file(self._run.number, place)) as draft:
+            with replacing(self._folder / _model_file(self._run.number, place)) as draft:
                 try:
                     os.link(stored.model, draft)
                 except OSError:  # Not every file system has hard links.
                     shutil.copyfile(stored.model, draft)
-        self._write(partial(self._run.link, place.key, stored.number, values))
+        self._write(partial(self._run.link, place, stored.number, values))
 
     def add(self, place: Place, key: FoldKey, outcome: Outcome, values: Measured) -> None:
         """Store a fold that has just ended. Its model leaves the outcome for a file of its own."""
         model = ""
         if outcome.model:
-            model = model_file(self._run.number, place).as_posix()
+            model = _model_file(self._run.number, place).as_posix()
             with replacing(self._folder / model) as draft:
                 draft.write_bytes(outcome.model)
             outcome.model = b""
         document, code = documents.pack(documents.outcome_fields(outcome)), outcome.code
 
         def write() -> None:
-            self._run.link(place.key, self._run.add_fold(key, outcome, document, code, model), values)
+            self._run.link(place, self._run.add_fold(key, outcome, document, code, model), values)
 
         self._write(write)
 
@@ -201,8 +191,8 @@ def saved_runs(folder: Path) -> list[int]:
     return [int(number) for number in numbers if number.isdecimal()]
 
 
-def model_file(run: int, place: Place) -> Path:
-    name = f"repeat-{place.split.repeat}-fold-{place.split.fold}{SUFFIX}"
+def _model_file(run: int, place: Place) -> Path:
+    name = f"repeat-{place.repeat}-fold-{place.fold}{SUFFIX}"
     return models_folder(run) / _folder_name(place.dataset) / _folder_name(place.learner) / name
 
 

@@ -12,21 +12,9 @@ from milbench.metrics import Metric
 from milbench.results import documents, schema
 from milbench.results.documents import pack, unpack
 from milbench.results.outcome import Outcome
-from milbench.results.records import Measured
+from milbench.results.records import Measured, Place
 from milbench.results.summary import DataSummary
 from milbench.tasks.base import Task
-
-
-class Place(NamedTuple):
-    """Which fold of a run this is."""
-
-    dataset: str
-    learner: str
-    split: Split
-
-    @property
-    def key(self) -> tuple[str, str, int, int]:
-        return self.dataset, self.learner, self.split.repeat, self.split.fold
 
 
 class FoldKey(NamedTuple):
@@ -39,7 +27,7 @@ class FoldKey(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A run as any format holds it. It has only the folds that it reached, by `Place.key`."""
+    """A run as any format holds it. It has only the folds that it reached."""
 
     learners: Mapping[str, str]
     """Each learner's key, by name."""
@@ -47,7 +35,7 @@ class StoredRun:
     metrics: Mapping[str, Mapping[str, Any]]
     """What `metric_facts` says of each."""
     provenance: dict[str, Any]
-    folds: Mapping[tuple[str, str, int, int], tuple[Outcome, Measured]]
+    folds: Mapping[Place, tuple[Outcome, Measured]]
 
 
 def metric_facts(metric: Metric) -> dict[str, Any]:
@@ -93,10 +81,10 @@ class RunWriter:
         part = self._part(code) if code else None
         return schema.insert(self._db, "folds", *key, part, outcome.status, outcome.device, model, document)
 
-    def link(self, place: tuple[str, str, int, int], fold: int, values: Measured) -> None:
+    def link(self, place: Place, fold: int, values: Measured) -> None:
         """Make a stored fold part of this run."""
-        dataset, learner, repeat, number = place
-        positions = self._datasets[dataset], self._learners[learner], self._splits[dataset, repeat, number]
+        split = self._splits[place.dataset, place.repeat, place.fold]
+        positions = self._datasets[place.dataset], self._learners[place.learner], split
         schema.insert(self._db, "run_folds", self.number, *positions, fold, pack(values))
 
     def _part(self, content: bytes) -> int:
@@ -124,6 +112,6 @@ def read_stored_run(db: sqlite3.Connection, number: int, task_named: Callable[[s
     for link in db.execute(query, (number,)):
         dataset = dataset_names[link["dataset"]]
         _, splits = datasets[dataset]
-        place = Place(dataset, learner_names[link["learner"]], splits[link["split"]])
-        folds[place.key] = documents.outcome_from(unpack(link["outcome"])), unpack(link["metrics"])
+        place = Place.of(dataset, learner_names[link["learner"]], splits[link["split"]])
+        folds[place] = documents.outcome_from(unpack(link["outcome"])), unpack(link["metrics"])
     return StoredRun(contents["learners"], datasets, contents["metrics"], unpack(row["provenance"]), folds)

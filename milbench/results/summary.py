@@ -1,7 +1,10 @@
 """What results keep of a data set."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+import numpy as np
 
 from milbench.arrays import Array, Box, Ints
 from milbench.tasks.base import Task
@@ -50,3 +53,13 @@ class DataSummary:
     """What the cells of one sweep share."""
     cohorts: dict[str, "DataSummary"] = field(default_factory=dict)
     """Further test sets, which every fold's model is scored on."""
+
+    @cached_property
+    def bag_names(self) -> Array:
+        """Each bag's id or, in data that has none, its position as text."""
+        names = map(str, range(len(self.labels))) if self.bag_ids is None else self.bag_ids
+        return np.array(list(names), dtype=object)
+
+    @property
+    def cohort_digests(self) -> dict[str, str]:
+        return {name: cohort.digest for name, cohort in self.cohorts.items()}

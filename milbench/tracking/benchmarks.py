@@ -8,7 +8,6 @@ parameters a new one would shift the others' history.
 
 import json
 import math
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -89,11 +88,6 @@ def add_learner_benchmarks(
         import_module("milbench.tracking.measuring")
 
 
-def project_folder() -> Path:
-    """The one with `asv.conf.json`."""
-    return Path(os.environ.get("ASV_CONF_DIR", "."))
-
-
 def _found(suite: Path, module: Path) -> Path:
     for folder in module.resolve().parents:
         if (folder / suite).is_file():
@@ -108,12 +102,12 @@ def _on_fixed_data(learner: str, is_here: bool, pinned: str | None) -> Tracked:
         return {label: measure(learner, spec) for label, spec in DATA.items()}
 
     def ratios() -> Figures:
-        from milbench.tracking.pinned import pinned_commit, time_ratios
+        from milbench.tracking.pinned import time_ratios
         from milbench.tracking.turns import Case
 
-        commit = pinned_commit(project_folder(), learner, pinned)
-        found = time_ratios(project_folder(), commit, [Case(None, learner, spec) for spec in DATA.values()])
-        return {label: {"time_ratio": ratio} for label, ratio in zip(DATA, found, strict=True)}
+        return time_ratios(
+            learner, pinned, {label: Case(None, learner, spec) for label, spec in DATA.items()}
+        )
 
     figures = {name: (name.replace("_", " "), unit) for name, unit in UNITS.items()}
     return Tracked(learner, list(DATA), figures, measure if is_here else None, ratios if is_here else None)

@@ -48,22 +48,33 @@ def built(project: Path, commits: dict[str, str]) -> Iterator[dict[str, Path]]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ".gitignore").write_text("*\n", encoding="ascii")
     with FileLock(folder / "lock"):
-        builders = {
-            name: subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, name, commit],
-                cwd=project,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-            )
-            for name, commit in commits.items()
+        commands = {
+            name: [sys.executable, "-P", "-m", __name__, name, commit] for name, commit in commits.items()
         }
-        printed = {name: builder.communicate()[0].strip() for name, builder in builders.items()}
-        for name, builder in builders.items():
-            if builder.returncode:
-                raise InputError(f"The commit {commits[name][:8]} cannot be built:\n{printed[name][-2000:]}")
+        printed = run_together(commands, commits, "cannot be built", project)
         yield {name: Path(text.splitlines()[-1]) for name, text in printed.items()}
+
+
+def run_together(
+    commands: dict[str, list[str]], commits: dict[str, str], failure: str, cwd: Path | None = None
+) -> dict[str, str]:
+    """Run a command for each commit, all at once, and return what each one printed."""
+    running = {
+        name: subprocess.Popen(
+            command,
+            cwd=cwd,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+        for name, command in commands.items()
+    }
+    printed = {name: process.communicate()[0].strip() for name, process in running.items()}
+    for name, process in running.items():
+        if process.returncode:
+            raise InputError(f"The commit {commits[name][:8]} {failure}:\n{printed[name][-2000:]}")
+    return printed
 
 
 def _settings() -> Any:

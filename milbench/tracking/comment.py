@@ -9,6 +9,12 @@ from milbench.report.markup import markdown, markdown_text
 from milbench.report.table import Cell, Table, number
 
 _SECTIONS = {"worse": "Worse", "better": "Better", "within noise": "Past the threshold, but within the noise"}
+_FINDINGS = {
+    "worse": "slower",
+    "better": "faster",
+    "same": "within the threshold",
+    "within noise": "cannot tell",
+}
 _COSTS = {
     "fit_seconds": "fit time (seconds)",
     "predict_seconds": "predict time (seconds)",
@@ -57,12 +63,6 @@ def _change_row(change: Any) -> list[Cell | str]:
 
 
 def _timed_row(change: Any) -> list[Cell | str]:
-    findings = {
-        "worse": "slower",
-        "better": "faster",
-        "same": "within the threshold",
-        "within noise": "cannot tell",
-    }
     interval = f"{change.low:.2f} to {change.high:.2f}" if change.high < 1000 else "too few rounds"
     values = number(change.old, ".3g"), number(change.new, ".3g"), number(change.ratio, ".2f")
     return [
@@ -71,7 +71,7 @@ def _timed_row(change: Any) -> list[Cell | str]:
         _COSTS[change.measure],
         *values,
         interval,
-        findings[change.verdict],
+        _FINDINGS[change.verdict],
     ]
 
 

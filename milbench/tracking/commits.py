@@ -1,24 +1,22 @@
 """`diff --commits`: builds two commits, runs a suite on each for the scores, and times them in turn."""
 
 import math
-import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 from scipy.special import stdtr
 
 from milbench.errors import InputError
 from milbench.execution.git import git
-from milbench.parameters import POSITIVE, check_value
-from milbench.tracking.building import built, commit_of
+from milbench.parameters import POSITIVE, check_keywords, check_value
+from milbench.tracking.building import built, commit_of, run_together
 from milbench.tracking.changes import Change, Thresholds, Verdict
 from milbench.tracking.diffing import Diff, changes_frame, diff_of
-from milbench.tracking.snapshot import snapshot
+from milbench.tracking.snapshot import Snapshot, snapshot
 from milbench.tracking.turns import Case, Ratio, Timings, time_a_round
 
 DEFAULTS = {"time": 1.05, "min_seconds": 0.0005}
@@ -40,6 +38,7 @@ def diff_commits(
 
     `budget` is the seconds after which no more rounds of timing start.
     """
+    check_keywords("diff", Thresholds, limits)
     check_value("diff", "budget", budget, POSITIVE, None)
     thresholds, project = Thresholds(**DEFAULTS | limits), _project()
     commits = {"old": commit_of(project, old), "new": commit_of(project, new)}
@@ -54,19 +53,9 @@ def diff_commits(
             found.notes.append("Changes that are not committed had no part in this.")
         if scores_only:
             return found
-        broken = set(zip(found.lost.dataset, found.lost.learner, strict=True))
-        ran = dict.fromkeys(zip(found.changes.dataset, found.changes.learner, strict=True))
-        timings = {
-            Case(suite_file, learner, data): Timings()
-            for data, learner in ran
-            if (data, learner) not in broken
-        }
-        _time(
-            list(pythons.values()),
-            timings,
-            thresholds,
-            budget or max(_BUDGET, _BUDGET_PER_CASE * len(timings)),
-        )
+        cases = [Case(suite_file, learner, data) for data, learner in _to_time(found, before)]
+        seconds = budget or max(_BUDGET, _BUDGET_PER_CASE * len(cases))
+        timings = _timed(list(pythons.values()), cases, thresholds, seconds)
     times = changes_frame(_time_changes(timings, thresholds))
     failures = [
         f"{c.learner} could not be timed on {c.data}: {t.error}" for c, t in timings.items() if t.error
@@ -85,30 +74,29 @@ def _project() -> Path:
 
 def _run_suite(pythons: dict[str, Path], commits: dict[str, str], suite: str, folder: Path) -> None:
     """Both at once: only the scores and the memory of these runs are used."""
-    runs = {
-        name: subprocess.Popen(
-            [python, "-P", "-m", "milbench.tracking.scoring", suite, folder / name],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        )
+    commands = {
+        name: [str(python), "-P", "-m", "milbench.tracking.scoring", suite, str(folder / name)]
         for name, python in pythons.items()
     }
-    messages = {name: run.communicate()[1].strip() for name, run in runs.items()}
-    for name, run in runs.items():
-        if run.returncode:
-            raise InputError(f"The commit {commits[name][:8]} cannot run {suite}:\n{messages[name][-2000:]}")
+    run_together(commands, commits, f"cannot run {suite}")
 
 
-def _time(pythons: list[Path], timings: dict[Case, Timings], limits: Thresholds, budget: float) -> None:
-    end = time.monotonic() + budget
-    while time.monotonic() < end:
-        alpha = _alpha(timings, limits)
-        unsettled = {case: found for case, found in timings.items() if not _is_settled(found, limits, alpha)}
-        if not unsettled:
-            return
-        time_a_round(pythons, unsettled, _ROUND_SECONDS)
+def _to_time(found: Diff, old: Snapshot) -> list[tuple[str, str]]:
+    """The data sets and learners that both commits have fitted, and that have lost no fold."""
+    fitted = {(place.dataset, place.learner) for place, fold in old.folds.items() if fold.costs}
+    broken = set(zip(found.lost.dataset, found.lost.learner, strict=True))
+    compared = dict.fromkeys(zip(found.changes.dataset, found.changes.learner, strict=True))
+    return [names for names in compared if names in fitted and names not in broken]
+
+
+def _timed(pythons: list[Path], cases: list[Case], limits: Thresholds, budget: float) -> dict[Case, Timings]:
+    timings, end = {case: Timings() for case in cases}, time.monotonic() + budget
+    alpha = _alpha(timings, limits)
+    while undecided := {case: t for case, t in timings.items() if not _is_decided(t, limits, alpha)}:
+        time_a_round(pythons, undecided, _ROUND_SECONDS)
+        if time.monotonic() >= end:
+            break
+    return timings
 
 
 def _alpha(timings: dict[Case, Timings], limits: Thresholds) -> float:
@@ -116,7 +104,7 @@ def _alpha(timings: dict[Case, Timings], limits: Thresholds) -> float:
     return 2 * limits.alpha / max(len(timings), 2)
 
 
-def _is_settled(timings: Timings, limits: Thresholds, alpha: float) -> bool:
+def _is_decided(timings: Timings, limits: Thresholds, alpha: float) -> bool:
     """Whether more rounds could not change whether this case got slower."""
     if timings.error or not timings.rounds:
         return bool(timings.error)
@@ -141,8 +129,8 @@ def _time_changes(timings: dict[Case, Timings], limits: Thresholds) -> Iterator[
             distance = abs(math.log(ratio.value)) / max(ratio.error, 1e-12)
             p_value = float(stdtr(max(ratio.rounds - 1, 1), -distance))
             verdict = _verdict(ratio.value, low, high, _least_ratio(ratio, limits))
-            details: dict[str, Any] = {"ratio": ratio.value, "low": low, "high": high}
-            yield case.data, case.learner, Change(measure, ratio.old, ratio.new, p_value, verdict, **details)
+            change = Change(measure, ratio.old, ratio.new, p_value, verdict, ratio.value, low, high)
+            yield case.data, case.learner, change
 
 
 def _verdict(value: float, low: float, high: float, least: float) -> Verdict:

@@ -1,33 +1,21 @@
 """`diff`: did anything get worse between two runs?"""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import pandas as pd
 
 from milbench.errors import InputError
 from milbench.parameters import check_keywords
-from milbench.results.records import Run
+from milbench.results.records import Place, Run
 from milbench.tracking.changes import Change, Pairs, Thresholds, cost_change, score_changes
 from milbench.tracking.comment import comment
-from milbench.tracking.snapshot import FoldResult, Key, Snapshot, snapshot
+from milbench.tracking.snapshot import FoldResult, Snapshot, snapshot
 
-_CHANGE_COLUMNS = [
-    "dataset",
-    "learner",
-    "measure",
-    "old",
-    "new",
-    "p_value",
-    "verdict",
-    "ratio",
-    "low",
-    "high",
-]
-_LOSS_COLUMNS = ["dataset", "learner", "repeat", "fold", "status", "message"]
+_CHANGE_COLUMNS = ["dataset", "learner", *(field.name for field in fields(Change))]
+_LOSS_COLUMNS = [*Place._fields, "status", "message"]
 
 
 @dataclass(frozen=True)
@@ -68,16 +56,16 @@ def diff_of(
     metrics, repeats = _shared_metrics(before, after), defaultdict(list)
     paired: dict[tuple[str, str], Pairs] = defaultdict(list)
     lost = []
-    for key, was, now in _paired_folds(before, after):
+    for place, was, now in _paired_folds(before, after):
         if was.status != "ok":
             continue
         if now is None or now.status != "ok":
-            lost.append((*key, now.status, now.message) if now else (*key, "missing", ""))
+            lost.append((*place, now.status, now.message) if now else (*place, "missing", ""))
             continue
-        paired[key[:2]].append((was, now))
-        repeats[key[:2]].append(key[2])
+        paired[place.dataset, place.learner].append((was, now))
+        repeats[place.dataset, place.learner].append(place.repeat)
         if gone := [name for name in metrics if name in was.scores and name not in now.scores]:
-            lost.append((*key, "no score", f"{', '.join(gone)} had a value, and now has none"))
+            lost.append((*place, "no score", f"{', '.join(gone)} had a value, and now has none"))
 
     rows = [
         (*names, change)
@@ -98,9 +86,7 @@ def changes_frame(rows: Iterable[tuple[str, str, Change]]) -> pd.DataFrame:
 
 def _is_comparable(pairs: Pairs, cost: str) -> bool:
     """Not across devices, nor for reference results, which have no costs."""
-    return not _on_several_devices(pairs) and not any(
-        math.isnan(f.costs[cost]) for pair in pairs for f in pair
-    )
+    return not _on_several_devices(pairs) and all(cost in fold.costs for pair in pairs for fold in pair)
 
 
 def _on_several_devices(pairs: Pairs) -> bool:
@@ -114,17 +100,17 @@ def _shared_metrics(old: Snapshot, new: Snapshot) -> dict[str, bool]:
     return shared
 
 
-def _paired_folds(old: Snapshot, new: Snapshot) -> Iterator[tuple[Key, FoldResult, FoldResult | None]]:
+def _paired_folds(old: Snapshot, new: Snapshot) -> Iterator[tuple[Place, FoldResult, FoldResult | None]]:
     names = _new_data_names(old, new)
-    splits = {(dataset, *place): fold.split for (dataset, _, *place), fold in new.folds.items()}
-    for key, was in old.folds.items():
-        dataset, learner, repeat, fold = key
+    splits = {(place.dataset, place.repeat, place.fold): now.split for place, now in new.folds.items()}
+    for place, was in old.folds.items():
+        dataset, learner, repeat, fold = place
         if splits.get((names[dataset], repeat, fold), was.split) != was.split:
             raise InputError(
                 f"The splits of {dataset} differ between the runs, so their folds cannot be paired. "
                 "Run both with the same protocol, --folds and --seed."
             )
-        yield key, was, new.folds.get((names[dataset], learner, repeat, fold))
+        yield place, was, new.folds.get(Place(names[dataset], learner, repeat, fold))
 
 
 def _new_data_names(old: Snapshot, new: Snapshot) -> dict[str, str]:
@@ -164,11 +150,13 @@ def _on_several_hosts(*runs: Snapshot) -> bool:
 
 def _unjudged(old: Snapshot, new: Snapshot, paired: dict[tuple[str, str], Pairs]) -> Iterator[str]:
     compared = {id(now) for pairs in paired.values() for _, now in pairs}
-    if others := {key[1]: None for key, f in new.folds.items() if f.status == "ok" and id(f) not in compared}:
+    if others := {
+        p.learner: None for p, f in new.folds.items() if f.status == "ok" and id(f) not in compared
+    }:
         yield f"Some folds have no earlier result to compare with: {', '.join(others)}."
     if alone := sorted(old.higher_is_better.keys() ^ new.higher_is_better.keys()):
         yield f"Only one of the runs has these metrics, which are not judged: {', '.join(alone)}."
-    if failing := {key[1]: None for key, fold in old.folds.items() if fold.status not in ("ok", "skipped")}:
+    if failing := {p.learner: None for p, f in old.folds.items() if f.status not in ("ok", "skipped")}:
         yield f"Folds that failed in the old run are not judged: {', '.join(failing)}."
     if moved := {learner: None for (_, learner), pairs in paired.items() if _on_several_devices(pairs)}:
         yield f"Times and memory are not judged where the device differs: {', '.join(moved)}."

@@ -88,7 +88,7 @@ def _panel(series: Series, steps: list[Step], datasets: list[str]) -> Spec:
             "name": f"{commits_of(step)}: {step.verdict}",
         }
         mark["colour"] = _BETTER if step.verdict == "improvement" else _WORSE
-        (single if step.commit.position - step.previous.position == 1 else ranges).append(mark)
+        (single if step.span == 1 else ranges).append(mark)
     failures = [{"x": p.commit.short} for points in series.values() for p in points if math.isnan(p.value)]
     marked = {"x": x, "color": {"field": "colour", "scale": None}, "tooltip": {"field": "name"}}
     marks = (

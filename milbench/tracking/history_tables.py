@@ -26,7 +26,7 @@ def show(history: History, console: Console) -> None:
     if history.found:
         steps = steps_table(history)  # The messages are too wide for a column.
         tables["Steps"] = Table(steps.headings[:-1], [row[:-1] for row in steps.rows], keys=2)
-        messages = dict.fromkeys((row[0].text, row[-1].text) for row in steps.rows)
+        messages = dict.fromkeys((commits_of(step), _message(step)) for step in history.found)
         tables["Their commits"] = Table(["Commit", "Message"], messages)
     for title, table in tables.items():
         console.print(title, style="bold", markup=False, highlight=False)
@@ -60,14 +60,18 @@ def _titles(history: History) -> dict[Curve, str]:
 
 def commits_of(step: Step) -> str:
     """The commit that made the step or, if those before it were not measured, the range that holds it."""
-    is_known = step.commit.position - step.previous.position == 1
-    return step.commit.short if is_known else f"{step.previous.short}..{step.commit.short}"
+    return step.commit.short if step.span == 1 else f"{step.previous.short}..{step.commit.short}"
+
+
+def _message(step: Step) -> str:
+    message = step.commit.message
+    return message if step.span == 1 else f"one of {step.span} commits, up to: {message}"
 
 
 def steps_table(history: History) -> Table:
     titles, rows = _titles(history), list[list[Cell | str]]()
     for step in history.found:
-        curve, span = step.curve, step.commit.position - step.previous.position
+        curve = step.curve
         rows.append(
             [
                 commits_of(step),
@@ -75,7 +79,7 @@ def steps_table(history: History) -> Table:
                 " ".join(filter(None, (titles[curve], curve.measure, curve.data and f"on {curve.data}"))),
                 _cell(step.before, curve.unit),
                 _cell(step.after, curve.unit),
-                step.commit.message if span == 1 else f"one of {span} commits, up to: {step.commit.message}",
+                _message(step),
             ]
         )
     return Table(["Commit", "Step", "Benchmark", "Before", "After", "Message"], rows)
@@ -110,11 +114,9 @@ def _wide(headings: list[str], cells: dict[tuple[str, ...], dict[str, Cell]]) ->
 
 
 def _cell(value: float, unit: str, tone: Tone = "", hint: str = "") -> Cell:
-    return (
-        Cell("failed", value, "bad", hint)
-        if math.isnan(value)
-        else Cell(_text(value, unit), value, tone, hint)
-    )
+    if math.isnan(value):
+        return Cell("failed", value, "bad", hint)
+    return Cell(_text(value, unit), value, tone, hint)
 
 
 def _text(value: float, unit: str) -> str:

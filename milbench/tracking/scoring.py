@@ -33,7 +33,9 @@ def run_for_scores(
         learners = [Choice.from_spec(learner)]
     datasets = [choice for choice in suite.data if data in (None, choice.label)]
     settings = replace(Settings(**suite.settings), out=out, reference=False, focus=None, save_models=False)
-    return execute(make_plan(learners, datasets, suite.metrics, None, settings, registry), lambda *_: None)
+    cohorts = suite.test if data is None else None
+    plan = make_plan(learners, datasets, suite.metrics, None, settings, registry, cohorts)
+    return execute(plan, lambda *_: None)
 
 
 def is_here(choice: Choice, registry: Registry) -> bool:

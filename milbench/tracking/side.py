@@ -25,22 +25,15 @@ from milbench.registry import registry_for
 def _prepared(suite_file: str | None, learner: str, data: str, folds: int) -> tuple[Plan, FoldData]:
     """With a suite, the learner and the data are labels in it, or else names."""
     registry, settings = registry_for(), Settings(folds=folds)
-    choices: dict[str, Any] = {}
+    learners: dict[str, Any] = {learner: learner}
+    datasets: dict[str, Any] = {data: data}
     if suite_file is not None:
         suite = read_suite(suite_file, registry)
-        registry, settings = (
-            suite.with_plugins(registry),
-            replace(Settings(**suite.settings), reference=False, focus=None),
-        )
-        choices = {choice.label: choice for choice in (*suite.learners, *suite.data)}
-    plan = make_plan(
-        {learner: choices.get(learner, learner)},
-        {data: choices.get(data, data)},
-        None,
-        None,
-        settings,
-        registry,
-    )
+        registry = suite.with_plugins(registry)
+        settings = replace(Settings(**suite.settings), reference=False, focus=None)
+        learners |= {choice.label: choice for choice in suite.learners if choice.label == learner}
+        datasets |= {choice.label: choice for choice in suite.data if choice.label == data}
+    plan = make_plan(learners, datasets, None, None, settings, registry)
     getattr(plan.learners[learner], "warm_up", lambda: None)()
     return plan, FoldData.of(plan.problems[data].data)
 

@@ -11,6 +11,7 @@ from asv.step_detect import detect_steps, solve_potts_approx
 from milbench.tracking.benchmarks import LOSS, RATIO, UNITS
 from milbench.tracking.stored import Commit, Curve, Point
 
+Verdict = Literal["regression", "improvement", "failure"]
 FACTORS = {RATIO: 1.08, "bytes": 1.25}
 """The least step that counts by default. Seconds have none: they follow the machine as much as the code."""
 _LOG_PENALTIES = {RATIO: math.log(1.05), "bytes": math.log(1.6)}
@@ -26,7 +27,12 @@ class Step:
     commit: Commit
     before: float
     after: float
-    verdict: Literal["regression", "improvement", "failure"]
+    verdict: Verdict
+
+    @property
+    def span(self) -> int:
+        """How many commits may have made it."""
+        return self.commit.position - self.previous.position
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,8 @@ def find_steps(curve: Curve, points: list[Point], factor: float | None, error: f
         low, high = sorted((old.value, new.value))
         least = error if is_error else abs(low) * ((factor or FACTORS[kind]) - 1)
         if high - low > max(old.noise, new.noise, least):
-            rose = new.value > old.value
-            steps.append(
-                Step(
-                    curve, old.last, new.first, old.value, new.value, "regression" if rose else "improvement"
-                )
-            )
+            verdict: Verdict = "regression" if new.value > old.value else "improvement"
+            steps.append(Step(curve, old.last, new.first, old.value, new.value, verdict))
     return steps
 
 

@@ -15,23 +15,14 @@ from milbench.planning.choices import Choice
 from milbench.planning.suite import Suite, read_suite
 from milbench.registry import Registry, registry_for
 from milbench.results.records import Run
-from milbench.tracking.benchmarks import COSTS, LOSS, Figures, Tracked, project_folder
+from milbench.tracking.benchmarks import COSTS, LOSS, Figures, Tracked
 from milbench.tracking.measuring import PAGE_NOISE_MB, as_samples
-from milbench.tracking.pinned import pinned_commit, time_ratios
+from milbench.tracking.pinned import time_ratios
 from milbench.tracking.scoring import is_here, run_for_scores
 from milbench.tracking.turns import Case
 
-_NO_PART_IN_FIGURES = (
-    "jobs",
-    "timeout",
-    "memory",
-    "scheduler",
-    "out",
-    "force",
-    "by",
-    "focus",
-    "reference",
-    "save_models",
+_NO_PART_IN_FIGURES = frozenset(
+    {"jobs", "timeout", "memory", "scheduler", "out", "force", "by", "focus", "reference", "save_models"}
 )
 
 
@@ -46,21 +37,11 @@ def tracked_in_suite(path: Path, registered: list[str], pinned: str | None) -> l
     labels = [choice.label for choice in suite.data]
     found = [Tracked("", labels, figures, None, None)]
     for choice in suite.learners or map(Choice.from_spec, registered):
-        measure, ratios = (
-            partial(_figures, path, choice, labels, measures),
-            partial(_ratios, path, choice, labels, pinned),
-        )
-        here = is_here(choice, registry)
-        found.append(
-            Tracked(
-                choice.label,
-                labels,
-                figures,
-                measure if here else None,
-                ratios if here else None,
-                _version(suite, choice),
-            )
-        )
+        measure = ratios = None
+        if is_here(choice, registry):
+            measure = partial(_figures, path, choice, labels, measures)
+            ratios = partial(_ratios, path, choice, labels, pinned)
+        found.append(Tracked(choice.label, labels, figures, measure, ratios, _version(suite, choice)))
     return found
 
 
@@ -106,6 +87,4 @@ def _of_run(run: Run, measures: dict[str, Measure]) -> dict[str, Any]:
 
 
 def _ratios(path: Path, choice: Choice, labels: list[str], pinned: str | None) -> Figures:
-    commit = pinned_commit(project_folder(), choice.name, pinned)
-    ratios = time_ratios(project_folder(), commit, [Case(str(path), choice.label, label) for label in labels])
-    return {label: {"time_ratio": ratio} for label, ratio in zip(labels, ratios, strict=True)}
+    return time_ratios(choice.name, pinned, {label: Case(str(path), choice.label, label) for label in labels})

@@ -1,6 +1,6 @@
 """`history`: error, time and memory over commits, from asv's results."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +37,7 @@ class History:
         """A row per regression, improvement or failure. `previous` is the commit measured before it."""
         rows = [
             (
-                *vars(s.curve).values(),
+                *astuple(s.curve),
                 s.previous.hash,
                 s.commit.hash,
                 s.commit.message,

@@ -65,14 +65,17 @@ class Timings:
         rounds = [
             sum(parts) for parts in zip(*(self.rounds[name] for name in measures or self.rounds), strict=True)
         ]
-        logs = [np.sort(np.diff(np.log(np.maximum(seconds, 1e-9))).ravel()) for seconds in rounds]
-        kept = [
-            values[int(_TRIMMED * len(values)) : len(values) - int(_TRIMMED * len(values))] for values in logs
-        ]
-        means = np.array([values.mean() for values in kept])
+        log_ratios = [np.diff(np.log(np.maximum(seconds, 1e-9))).ravel() for seconds in rounds]
+        means = np.array([_trimmed_mean(values) for values in log_ratios])
         error = means.std(ddof=1) / math.sqrt(len(means)) if len(means) > 1 else math.inf
         old, new = np.median(np.vstack(rounds), axis=0)
         return Ratio(math.exp(means.mean()), float(error), len(means), float(old), float(new))
+
+
+def _trimmed_mean(values: Floats) -> float:
+    """As `scipy.stats.trim_mean`, which is slow to import."""
+    cut = int(_TRIMMED * len(values))
+    return float(np.sort(values)[cut : len(values) - cut].mean())
 
 
 class _Side:
@@ -128,9 +131,8 @@ def time_a_round(pythons: Sequence[Path], timings: dict[Case, Timings], seconds:
 
 
 def _take_turns(sides: list[_Side], case: Case, seconds: float) -> list[list[dict[str, float]]]:
-    for (
-        side
-    ) in sides:  # The first fit imports and compiles, so it is not counted, and both can do it at once.
+    # The first fit imports and compiles, so it is not counted, and both can do it at once.
+    for side in sides:
         side.ask(case, 0)
     for side in sides:
         side.answer()

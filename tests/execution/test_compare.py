@@ -221,3 +221,12 @@ def test_a_learners_own_predict_is_never_replaced_by_its_scores():
     found = milbench.compare([Cautious(), Lender()], DATA, folds=2).predictions
     assert len(found) == 60 and (found.groupby("learner").score.max() > 0).all()
     assert not found.prediction.any()
+
+
+def test_survival_predictions_have_a_time_and_an_event_in_place_of_a_label():
+    bags, times = np.random.default_rng(0).random((12, 2, 2)), np.arange(1.0, 13)
+    data = milbench.Dataset(bags, times, task="survival", events=times % 3 > 0)
+    table = milbench.compare("majority", data, folds=2, progress=False).predictions.sort_values("bag")
+    assert list(table.columns[4:8]) == ["bag", "time", "event", "prediction"]
+    assert "label" not in table
+    assert (table["time"].tolist(), table["event"].tolist()) == (list(times), list(times % 3 > 0))

@@ -167,6 +167,21 @@ def test_other_parameters_data_cohorts_and_models_each_give_their_reason(project
     assert why(test={"other": f"{DATA},seed=2"}) == "the cohort other is new or changed"
 
 
+def test_saved_models_answer_in_the_names_of_their_own_run(project):
+    made = milbench.load(DATA)
+
+    def answers(negative, positive):
+        data = milbench.Dataset(made.bags, np.array([negative, positive])[made.labels], positive=positive)
+        reason = run("sil", data, save_models=True)[1]
+        return reason, milbench.predict("out", data).bags["prediction"].tolist()
+
+    _, before = answers("inert", "active")
+    assert answers("inert", "active") == ("reused", before)
+    reason, after = answers("healthy", "ill")
+    assert after == [{"inert": "healthy", "active": "ill"}[label] for label in before]
+    assert "other names of classes" in reason
+
+
 SCRIPT = """
 import abc, dataclasses, enum
 import numpy as np

@@ -15,9 +15,10 @@ from milbench.data.splits import Split
 from milbench.results.documents import pack, unpack
 from milbench.results.outcome import Outcome
 from milbench.results.reading import read_run
-from milbench.results.records import DataSummary
+from milbench.results.records import DataSummary, Place
 from milbench.results.scoring import measured
-from milbench.results.store import FoldKey, Place, open_store
+from milbench.results.store import open_store
+from milbench.results.stored_runs import FoldKey
 from milbench.tasks.choosing import task_named
 
 TIMES = np.array([(True, 3.0), (False, 5.5), (True, 1.0), (True, 2.0)], [("event", "?"), ("time", "<f8")])
@@ -79,7 +80,7 @@ PROVENANCE = {"machine": {"host": "here"}, "swept": {"net": {"dims": 7, "C": 10}
 def folder(tmp_path):
     with open_store(tmp_path) as store:
         store.begin_run({"net": "key"}, {"clinic": (DATA, {"split": SPLIT})}, METRICS, PROVENANCE)
-        place, key = Place("clinic", "net", SPLIT), FoldKey("key", "a", "split")
+        place, key = Place.of("clinic", "net", SPLIT), FoldKey("key", "a", "split")
         store.add(place, key, replace(OUTCOME, code=b"code"), measured(DATA, SPLIT, OUTCOME, METRICS))
     return tmp_path
 
@@ -140,8 +141,12 @@ def test_a_fold_is_written_once_and_the_store_is_one_file_without_a_write_ahead_
     with open_store(folder) as store:
         store.begin_run({"renamed": "key"}, {"clinic": (DATA, {"split": SPLIT})}, METRICS, PROVENANCE)
         [stored] = store.earlier("key", "a")["split"]
-        assert (stored.code, stored.device, store.last_learner_keys) == (b"code", "A100", {"net": "key"})
-        store.reuse(Place("clinic", "renamed", SPLIT), stored, {"": {"first": 2.0}})
+        assert (stored.code, stored.outcome.device, store.last_learner_keys) == (
+            b"code",
+            "A100",
+            {"net": "key"},
+        )
+        store.reuse(Place.of("clinic", "renamed", SPLIT), stored, {"": {"first": 2.0}})
         with closing(sqlite3.connect(folder / "results.sqlite")) as db:
             assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
             assert db.execute("SELECT count(*) FROM folds").fetchone() == (1,)

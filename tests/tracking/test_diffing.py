@@ -86,6 +86,24 @@ def test_three_times_slower_counts_on_one_machine_only(base):
         assert "different machines" in found.markdown()
 
 
+def test_a_loss_on_a_cohort_alone_is_a_regression(tmp_path):
+    def tested(fails_far):
+        class Near(Tunable):
+            def predict(self, bags):
+                is_far = np.array([len(bag) == 3 for bag in bags])
+                return super().predict(bags) & ~(is_far & fails_far)
+
+        own = milbench.load(DATA)
+        far = milbench.Dataset([np.vstack([bag, bag[:1]]) * (1 - 1e-9) for bag in own.bags], own.labels)
+        return run(Near(sleep=0), test={"far": far}, folds=2, metrics="balanced_accuracy")
+
+    old, new = tested(False), tested(True)
+    write_baseline(old, tmp_path / "old.json")
+    for before in (old, tmp_path / "old.json"):
+        worse = diff(before, new, time=1e6).changes.query("verdict == 'worse'")
+        assert worse[["dataset", "old", "new"]].to_numpy().tolist() == [[f"{DATA}, tested on far", 1, 0.5]]
+
+
 def test_a_fold_that_now_fails_is_a_regression_and_its_message_stays_text(base):
     failing = run(Tunable(fails=True))
     assert "| 5 | error | ValueError: no \\| &lt;b&gt;good" in diff(base, failing).markdown()

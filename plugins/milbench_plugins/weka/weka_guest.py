@@ -49,10 +49,8 @@ class WekaClassifier:
 
     def fit(self, bags: list[Any], labels: Any) -> WekaClassifier:
         # Several of the classifiers divide by each feature's spread.
-        low, high = (
-            np.min([bag.min(axis=0) for bag in bags], axis=0),
-            np.max([bag.max(axis=0) for bag in bags], axis=0),
-        )
+        low = np.min([bag.min(axis=0) for bag in bags], axis=0)
+        high = np.max([bag.max(axis=0) for bag in bags], axis=0)
         self.columns_ = np.flatnonzero(low < high)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         self.model.buildClassifier(self._table(bags, codes))
@@ -91,9 +89,8 @@ class WekaClassifier:
         table.setClassIndex(2)
         for number, bag in enumerate(bags):
             members = instances(header, len(bag))
-            for row in jpype.JArray.of(
-                np.ascontiguousarray(np.asarray(bag)[:, self.columns_], dtype=np.float64)
-            ):
+            rows = np.ascontiguousarray(np.asarray(bag)[:, self.columns_], dtype=np.float64)
+            for row in jpype.JArray.of(rows):
                 members.add(instance(1.0, row))
             values = [number, relation.addRelation(members), codes[number]]
             table.add(instance(1.0, jpype.JArray.of(np.array(values, dtype=np.float64))))
