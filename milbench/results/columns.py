@@ -69,15 +69,15 @@ def length(columns: Columns) -> int:
     return len(next(iter(columns.values())))
 
 
-def stacked(parts: Sequence[Columns], first: Sequence[str]) -> pd.DataFrame:
+def stacked(parts: Sequence[Columns], first: Sequence[str]) -> Columns:
     """The parts' rows, with NaN where a part lacks a column. The columns in `first` are always there."""
     if not parts:
-        return pd.DataFrame(columns=first)
+        return {name: np.empty(0, object) for name in first}
     table = {}
     for name in dict.fromkeys([*first, *(name for part in parts for name in part)]):
         pieces = [part[name] if name in part else np.full(length(part), np.nan) for part in parts]
         table[name] = np.concatenate([p.astype(object) if p.dtype.kind in "SU" else p for p in pieces])
-    return pd.DataFrame(table)
+    return table
 
 
 def with_swept(table: pd.DataFrame, swept: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ lists them in `moved_classes`.
 """
 
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import IO, Any
@@ -23,6 +23,8 @@ MOVED_CLASSES = {
 }
 """The harness's own, since the first release."""
 FIRST_VERSION = 1
+_WITHOUT_STATE = (float, int, str, type, FunctionType, ModuleType)
+_COLLECTIONS = (list, tuple, set, frozenset)
 
 
 def dump(value: Any, file: IO[bytes], registry: Registry) -> dict[str, int]:
@@ -48,7 +50,7 @@ def load(file: IO[bytes], versions: Mapping[str, int], registry: Registry) -> An
             saved[cls] = version
             if version > _version_of(cls):
                 raise InputError(f"a newer version of {name} saved it. Upgrade, or fit the model again.")
-    for part in list(_objects_in(value)):
+    for part in _objects_in(value):
         for cls in reversed(type(part).__mro__):
             version = saved.get(cls, FIRST_VERSION)
             if version < _version_of(cls) and cls.__module__ != "__main__":  # That came with its own code.
@@ -73,22 +75,25 @@ def _path_of(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
 
-def _objects_in(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+def _objects_in(value: Any) -> list[Any]:
     """Each object with attributes that can be reached from `value`, after those that it holds."""
-    seen = set() if seen is None else seen
-    if id(value) in seen or isinstance(value, type | FunctionType | ModuleType | str | int | float):
-        return
-    seen.add(id(value))
-    attributes = getattr(value, "__dict__", None)
-    held = list(attributes.values()) if isinstance(attributes, dict) else []
-    if isinstance(value, dict):
-        held += value.values()
-    elif isinstance(value, list | tuple | set | frozenset):
-        held += value
-    for part in held:
-        yield from _objects_in(part, seen)
-    if isinstance(attributes, dict):
-        yield value
+    found, seen = [], set()
+
+    def visit(parts: Iterable[Any]) -> None:
+        for part in parts:
+            if isinstance(part, _WITHOUT_STATE) or id(part) in seen:
+                continue
+            seen.add(id(part))
+            if isinstance(part, dict):
+                visit(part.values())
+            elif isinstance(part, _COLLECTIONS):
+                visit(part)
+            if isinstance(attributes := getattr(part, "__dict__", None), dict):
+                visit(list(attributes.values()))
+                found.append(part)
+
+    visit([value])
+    return found
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no types

@@ -198,9 +198,10 @@ class Run:
                     records.append(record)
                     parts.append(part)
         folds = pd.DataFrame(_identities(records) | {"cohort": cohorts})
-        folds = folds.take(np.repeat(folds.index, list(map(columns.length, parts)))).reset_index(drop=True)
-        rows = columns.stacked(parts, first)
-        return pd.concat([folds.drop(columns="cohort"), rows, folds["cohort"]], axis=1)
+        lengths = np.array(list(map(columns.length, parts)), dtype=np.int64)
+        table = {name: column.array.repeat(lengths) for name, column in folds.items()}
+        last = {"cohort": table.pop("cohort")}
+        return pd.DataFrame(table | columns.stacked(parts, first) | last, copy=False)
 
 
 def _identities(records: list[Record]) -> dict[str, list[Any]]:
