@@ -155,9 +155,12 @@ def fold_and_fork(library: str) -> tuple[float, float]:
 
 
 def fresh_folds(library: str) -> None:
-    fold, fork = np.median([fold_and_fork(library) for _ in range(5)], axis=0)
+    """The machine's speed drifts, so each of 20 runs gives a ratio of its own."""
+    folds, forks = 1000 * np.transpose([fold_and_fork(library) for _ in range(20)])
+    low, middle, high = np.percentile(folds / forks, [25, 50, 75])
     title = f"A fresh fold of a user's learner, with {library} loaded"
-    row(title, f"{1000 * fold:.1f} ms", f"a bare fork: {1000 * fork:.1f} ms", f"{fold / fork:.2f}")
+    ratio = f"{middle:.2f} (quartiles {low:.2f} and {high:.2f})"
+    row(title, f"{np.median(folds):.1f} ms", f"a bare fork: {np.median(forks):.1f} ms", ratio)
 
 
 def two_jobs() -> None:
