@@ -42,6 +42,8 @@ class Metric:
     """The tasks that it has a meaning for; None for all."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
     """The least and the greatest value that it can take. Intervals stay within them."""
+    weighted: "Callable[[Fold, Floats], Floats] | None" = None
+    """`function` for many resamples at once, to save time. Each is a row of how often it holds each bag."""
 
     def applies_to(self, task: str) -> bool:
         return self.tasks is None or task in self.tasks

@@ -3,17 +3,18 @@
 Bags of one group, and copies of a bag, are always taken or left together.
 """
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from milbench.analysis.statistics import mean_of
-from milbench.arrays import Array, Floats, Ints, offsets_of, run_positions
+from milbench.arrays import Floats, Ints, spans
 from milbench.metrics import Fold, Metric
 from milbench.results.records import DataSummary, Record
 
 _BLOCKS = 100
+_WEIGHTS_AT_ONCE = 1 << 22
 _MOST_SEEDS = 5
 """More seeds would hardly lower the part of the error that comes from the test bags."""
 
@@ -27,23 +28,28 @@ def units_of(data: DataSummary, test: Ints) -> Ints:
     return np.arange(len(test)) if data.units is None else np.unique(data.units[test], return_inverse=True)[1]
 
 
-def _measured(metric: Metric, data: DataSummary, record: Record, labels: Array, chosen: Ints) -> float:
-    """The metric on some of a record's test bags, whose `labels` are given; NaN where it has no value."""
-    outcome = record.outcome
-    assert outcome.predictions is not None
-    fold = Fold(
-        labels,
-        outcome.predictions[chosen],
-        None if outcome.scores is None else outcome.scores[chosen],
-        len(data.classes),
-        probabilities=None if outcome.probabilities is None else outcome.probabilities[chosen],
-        task=data.task.name,
-    )
-    try:
-        value = metric.measure(fold)
-    except Exception:  # A user's metric may need more than these few bags hold.
-        return math.nan
-    return value if math.isfinite(value) else math.nan
+def _on_resamples(metric: Metric, data: DataSummary, record: Record, weights: Floats) -> Floats:
+    """The metric for each row of `weights`, which says how often each test bag counts; NaN if it has none."""
+    outcome, labels = record.outcome, data.labels[record.split.test]
+
+    def fold(chosen: Ints | slice) -> Fold:
+        return Fold(
+            labels[chosen],
+            np.asarray(outcome.predictions)[chosen],
+            None if outcome.scores is None else outcome.scores[chosen],
+            len(data.classes),
+            probabilities=None if outcome.probabilities is None else outcome.probabilities[chosen],
+            task=data.task.name,
+        )
+
+    if metric.weighted is not None:
+        values = metric.weighted(fold(slice(None)), weights)
+    else:
+        values = np.full(len(weights), np.nan)
+        for row, counts in enumerate(weights.astype(int)):
+            with suppress(Exception):  # A user's metric may need more than these few bags hold.
+                values[row] = metric.measure(fold(np.repeat(np.arange(len(counts)), counts)))
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def jackknife_blocks(
@@ -61,10 +67,9 @@ def jackknife_blocks(
         count = min(int(units.max()) + 1, _BLOCKS // values.shape[1])
         blocks = (rng.permutation(units.max() + 1) % count)[units]
         without = np.full((len(values), count), np.nan)
-        for block in range(count if count > 1 else 0):
-            rest = np.flatnonzero(blocks != block)
-            labels = data.labels[test[rest]]
-            without[:, block] = [_measured(metric, data, row[fold], labels, rest) for row in records]
+        for part in _few_at_a_time(count if count > 1 else 0, len(test)):
+            weights = (blocks != np.arange(count)[part, None]).astype(float)
+            without[:, part] = [_on_resamples(metric, data, row[fold], weights) for row in records]
         if np.isnan(without).any():  # One block holds all of a class, so the fold stays whole.
             parts.append(column[:, None])
         else:
@@ -79,14 +84,16 @@ def bootstrap_draws(data: DataSummary, records: Sequence[Sequence[Record]], metr
     """The metric on resamples of one test set: a row for each learner, whose records are its seeds."""
     test = next(row[0].split.test for row in records if row)
     units = units_of(data, test)
-    by_unit, sizes = np.argsort(units, kind="stable"), np.bincount(units)
-    starts, rng = offsets_of(sizes)[:-1], np.random.default_rng(0)
+    count, rng = int(units.max()) + 1, np.random.default_rng(0)
     draws = np.full((len(records), 400 if len(test) <= 1000 else 200, _MOST_SEEDS), np.nan)
-    for draw in range(draws.shape[1]):
-        drawn = rng.integers(len(sizes), size=len(sizes))
-        chosen = by_unit[run_positions(starts[drawn], sizes[drawn])]
-        labels = data.labels[test[chosen]]
+    for part in _few_at_a_time(draws.shape[1], len(test)):
+        drawn = rng.integers(count, size=(part.stop - part.start, count))
+        weights = np.array([np.bincount(row, minlength=count)[units] for row in drawn], dtype=float)
         for row, seeds in enumerate(records):
             for seed, record in enumerate(seeds[:_MOST_SEEDS]):
-                draws[row, draw, seed] = _measured(metric, data, record, labels, chosen)
+                draws[row, part, seed] = _on_resamples(metric, data, record, weights)
     return mean_of(draws)
+
+
+def _few_at_a_time(resamples: int, bags: int) -> list[slice]:
+    return spans(0, resamples, max(_WEIGHTS_AT_ONCE // bags, 1))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from milbench import Fold
-from milbench.toolkit import Floats, ranking_quality
-from milbench_plugins.metrics.declare import metric
+from milbench.toolkit import Array, Floats, ranking_quality
+from milbench_plugins.metrics.declare import metric, weighted_metric
+from milbench_plugins.metrics.weights import mean_of_known, weight_below
 
 
 def _average_precision(positives: Floats, negatives: Floats) -> float:
@@ -13,10 +14,20 @@ def _average_precision(positives: Floats, negatives: Floats) -> float:
     return float(np.mean(hits / (hits + false_alarms)))
 
 
-@metric("scores")
-def auc(fold: Fold) -> float:
+def _area(positive: Array, scores: Floats, weights: Floats) -> Floats:
+    ours, theirs = weights.compress(positive, axis=1), weights.compress(~positive, axis=1)
+    wins = np.vecdot(ours, weight_below(scores[positive], scores[~positive], theirs))
+    return np.asarray(wins / (ours.sum(axis=1) * theirs.sum(axis=1)))
+
+
+@weighted_metric("scores")
+def auc(fold: Fold, weights: Floats) -> Floats:
     """Area under the ROC curve of the bags' scores."""
-    return ranking_quality(fold.labels, np.asarray(fold.scores))
+    scores = np.asarray(fold.scores)
+    if scores.ndim == 1:
+        return _area(fold.labels == 1, scores, weights)
+    areas = [_area(fold.labels == label, column, weights) for label, column in enumerate(scores.T)]
+    return mean_of_known(np.column_stack(areas))
 
 
 @metric("scores")

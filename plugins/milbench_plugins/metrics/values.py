@@ -5,48 +5,53 @@ import math
 import numpy as np
 
 from milbench import Fold
-from milbench_plugins.metrics.declare import metric
+from milbench.toolkit import Floats
+from milbench_plugins.metrics.declare import weighted_metric
+from milbench_plugins.metrics.weights import centred, mean, varies, weight_below
 
 _NUMERIC = ("regression", "ordinal")
 
 
-@metric(higher_is_better=False, tasks=_NUMERIC, bounds=(0, math.inf))
-def rmse(fold: Fold) -> float:
+def _squared_error(fold: Fold, weights: Floats) -> Floats:
+    return mean((fold.labels - fold.predictions) ** 2, weights)
+
+
+def _variance(values: Floats, weights: Floats) -> Floats:
+    return mean(centred(values, weights) ** 2, weights)
+
+
+@weighted_metric(higher_is_better=False, tasks=_NUMERIC, bounds=(0, math.inf))
+def rmse(fold: Fold, weights: Floats) -> Floats:
     """The root of the mean squared error."""
-    return math.sqrt(np.mean((fold.labels - fold.predictions) ** 2))
+    return np.sqrt(_squared_error(fold, weights))
 
 
-@metric(higher_is_better=False, tasks=_NUMERIC, bounds=(0, math.inf))
-def mae(fold: Fold) -> float:
+@weighted_metric(higher_is_better=False, tasks=_NUMERIC, bounds=(0, math.inf))
+def mae(fold: Fold, weights: Floats) -> Floats:
     """The mean absolute error; for grades, in steps."""
-    return float(np.mean(np.abs(fold.labels - fold.predictions)))
+    return mean(np.abs(fold.labels - fold.predictions), weights)
 
 
-@metric(tasks=_NUMERIC, bounds=(-math.inf, 1))
-def r2(fold: Fold) -> float:
+@weighted_metric(tasks=_NUMERIC, bounds=(-math.inf, 1))
+def r2(fold: Fold, weights: Floats) -> Floats:
     """The share of the test bags' variance that the predictions explain."""
-    if np.ptp(fold.labels) == 0:
-        return math.nan
-    return float(1 - np.mean((fold.labels - fold.predictions) ** 2) / np.var(fold.labels))
+    explained = 1 - _squared_error(fold, weights) / _variance(fold.labels, weights)
+    return np.where(varies(fold.labels, weights), explained, np.nan)
 
 
-@metric(tasks=_NUMERIC, bounds=(-1, 1))
-def spearman(fold: Fold) -> float:
+@weighted_metric(tasks=_NUMERIC, bounds=(-1, 1))
+def spearman(fold: Fold, weights: Floats) -> Floats:
     """Spearman's rank correlation; 0 where one value is predicted throughout."""
-    from scipy.stats import rankdata
-
-    if np.ptp(fold.labels) == 0:
-        return math.nan
-    if np.ptp(fold.predictions) == 0:
-        return 0.0
-    return float(np.corrcoef(rankdata(fold.labels), rankdata(fold.predictions))[0, 1])
+    true, predicted = (centred(weight_below(v, v, weights), weights) for v in (fold.labels, fold.predictions))
+    spread = np.sqrt(mean(true**2, weights) * mean(predicted**2, weights))
+    correlation = np.where(spread > 0, mean(true * predicted, weights) / spread, 0)
+    return np.where(varies(fold.labels, weights), correlation.clip(-1, 1), np.nan)
 
 
-@metric(tasks=("ordinal",), bounds=(-1, 1))
-def quadratic_kappa(fold: Fold) -> float:
+@weighted_metric(tasks=("ordinal",), bounds=(-1, 1))
+def quadratic_kappa(fold: Fold, weights: Floats) -> Floats:
     """Cohen's kappa, with each disagreement weighted by the square of its number of steps."""
     labels, predictions = fold.labels, fold.predictions
-    if np.ptp(labels) == 0:
-        return math.nan
-    by_chance = labels.var() + predictions.var() + (labels.mean() - predictions.mean()) ** 2
-    return float(1 - np.mean((labels - predictions) ** 2) / by_chance)
+    bias = mean(labels, weights) - mean(predictions, weights)
+    by_chance = _variance(labels, weights) + _variance(predictions, weights) + bias**2
+    return np.where(varies(labels, weights), 1 - _squared_error(fold, weights) / by_chance, np.nan)
