@@ -65,11 +65,11 @@ class Results(Run):
 
     def subgroups(self) -> pd.DataFrame:
         """A row per data set, cohort, value of a `by` column and learner: each metric with its interval."""
-        return frames.subgroups(self)
+        return frames.subgroups(self).copy()
 
     def friedman(self, metric: str | None = None) -> tuple[float, float]:
         """Friedman's statistic and its p-value; NaN short of two data sets and three learners."""
-        return self._standings(metric).friedman
+        return Standings(self._having(metric), metric).friedman
 
     def verdict(self, metric: str | None = None, *, focus: str | None = RUN_FOCUS, level: str = "bag") -> str:
         """Who is better, by how much, and what the run cannot tell."""
@@ -81,12 +81,12 @@ class Results(Run):
         """Write the report, one HTML file that works offline. A folder gets an `index.html`."""
         path = Path(path).expanduser()
         path = path / "index.html" if path.is_dir() else path
-        write_report(self._standings(metric), path, force)
+        write_report(self._having(metric), metric, path, force)
         return path
 
     def export(self, folder: str | Path, metric: str | None = None, force: bool = False) -> list[Path]:
         """Write the report's tables as LaTeX, Markdown and CSV, and its figures as SVG and PDF."""
-        return write_exports(self._standings(metric), Path(folder).expanduser(), force)
+        return write_exports(self._having(metric), metric, Path(folder).expanduser(), force)
 
     def with_metrics(self, *names: str, plugins: Plugins = ()) -> "Results":
         """These results with more metrics, computed from the stored predictions. The first one ranks."""
@@ -110,16 +110,13 @@ class Results(Run):
     def _having(self, metric: str | None) -> "Results":
         return self if metric is None or metric in self.metrics else self.with_metrics(metric)
 
-    def _standings(self, metric: str | None) -> Standings:
-        return Standings(self._having(metric), metric)
-
     def __str__(self) -> str:
         text = io.StringIO()
         show(self, Console(file=text, width=100, color_system=None, force_jupyter=False))
         return text.getvalue().strip()
 
     def _repr_html_(self) -> str:
-        return notebook_view(self._standings(None))
+        return notebook_view(self)
 
 
 def read_results(

@@ -5,25 +5,29 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from milbench.analysis.leaderboard import Standings, ranking_metrics
-from milbench.analysis.pairwise import ACROSS, ROPE, RUN_FOCUS, Pairwise
+from milbench.analysis.keeping import kept
+from milbench.analysis.leaderboard import Standings, ranking_metrics, standings_by
+from milbench.analysis.pairwise import ACROSS, ROPE, RUN_FOCUS, pairwise_of
 from milbench.analysis.trials import trials_of
 from milbench.analysis.verdict import verdict
 from milbench.analysis.views import by_group, datasets_as_rivals, of_bags
 from milbench.errors import InputError
 from milbench.parameters import check_value
-from milbench.results.records import Run
+from milbench.results.records import OWN_BAGS, Run
 
 
 def by_test_set(run: Run, level: str = "bag") -> dict[str, Run]:
     """The run by cohort, where "" stands for the data's own test bags."""
     check_value("The results", "level", level, "bag", "group")
-    if "_cohorts" not in vars(run):  # Kept, so that each cohort is resampled once.
-        vars(run)["_cohorts"] = {name: run.of_cohort(name) for name in run.cohorts}
-    views: dict[str, Run] = {"": run} | vars(run)["_cohorts"]
+    views = _cohorts(run)
     if level == "bag":
         return views
     return {name: by_group(view) if not name or _has_groups(view) else view for name, view in views.items()}
+
+
+@kept
+def _cohorts(run: Run) -> dict[str, Run]:
+    return {name: run.of_cohort(name) for name in (OWN_BAGS, *run.cohorts)}
 
 
 def _has_groups(run: Run) -> bool:
@@ -32,7 +36,7 @@ def _has_groups(run: Run) -> bool:
 
 def standings_of(run: Run, metric: str | None) -> list[Standings]:
     """By the metric or, without one, by each task's own."""
-    return [Standings(run, name) for name in ([metric] if metric else ranking_metrics(run))]
+    return [standings_by(run, name) for name in ([metric] if metric else ranking_metrics(run))]
 
 
 def _by_cohort(run: Run, level: str, table: Callable[[Run], list[pd.DataFrame]]) -> pd.DataFrame:
@@ -46,14 +50,22 @@ def _by_cohort(run: Run, level: str, table: Callable[[Run], list[pd.DataFrame]])
     return joined
 
 
+def _by_task(run: Run, metric: str | None, table: Callable[[Standings], pd.DataFrame]) -> list[pd.DataFrame]:
+    """A data set that the metrics of two tasks apply to, as grades may be, keeps the rows of the first."""
+    parts, done = [], set[str]()
+    for standings in standings_of(run, metric):
+        part = table(standings)
+        parts.append(part[~part["dataset"].isin(done)])
+        done |= {trials.name for trials in standings.trials} - {ACROSS}
+    return parts
+
+
 def leaderboard(run: Run, metric: str | None = None, level: str = "bag") -> pd.DataFrame:
-    return _by_cohort(
-        run, level, lambda view: [_board(standings) for standings in standings_of(view, metric)]
-    )
+    return _by_cohort(run, level, lambda view: _by_task(view, metric, _board))
 
 
 def _board(standings: Standings) -> pd.DataFrame:
-    pairwise = Pairwise(standings, focus=None)
+    pairwise = pairwise_of(standings, focus=None)
     orders = [(trials.name, standings.order_on(trials)) for trials in standings.trials]
     intervals = np.hstack([np.array(pairwise.rank_interval(name))[:, order] for name, order in orders])
     return _with_rank_interval(standings.leaderboard(), "rank", intervals)
@@ -61,10 +73,10 @@ def _board(standings: Standings) -> pd.DataFrame:
 
 def ranking(run: Run, metric: str | None = None, level: str = "bag") -> pd.DataFrame:
     def table(standings: Standings) -> pd.DataFrame:
-        intervals = np.array(Pairwise(standings, focus=None).rank_interval())[:, standings.order]
+        intervals = np.array(pairwise_of(standings, focus=None).rank_interval())[:, standings.order]
         return _with_rank_interval(standings.ranking(), "mean_rank", intervals)
 
-    every = standings_of(by_test_set(run, level)[""], metric)
+    every = standings_of(by_test_set(run, level)[OWN_BAGS], metric)
     if len(every) == 1:
         return table(every[0])
     return pd.concat(
@@ -82,9 +94,10 @@ def _with_rank_interval(table: pd.DataFrame, after: str, intervals: np.ndarray) 
 def pairs(
     run: Run, metric: str | None = None, rope: float = ROPE, focus: str | None = RUN_FOCUS, level: str = "bag"
 ) -> pd.DataFrame:
-    return _by_cohort(
-        run, level, lambda view: [Pairwise(s, rope, focus).frame() for s in standings_of(view, metric)]
-    )
+    def table(standings: Standings) -> pd.DataFrame:
+        return pairwise_of(standings, focus, rope).frame()
+
+    return _by_cohort(run, level, lambda view: _by_task(view, metric, table))
 
 
 def data_pairs(run: Run, metric: str | None = None, rope: float = ROPE, level: str = "bag") -> pd.DataFrame:
@@ -99,7 +112,7 @@ def data_pairs(run: Run, metric: str | None = None, rope: float = ROPE, level: s
         found = []
         for rivals in datasets_as_rivals(view):
             pooled = by_group(rivals) if level == "group" and _has_groups(rivals) else rivals
-            frame = Pairwise(Standings(pooled, metric), rope, focus=None).frame()
+            frame = pairwise_of(standings_of(pooled, metric)[0], None, rope).frame()
             found.append(frame[frame["dataset"] != ACROSS].rename(columns={"dataset": "learner"}))
         return found
 
@@ -107,6 +120,7 @@ def data_pairs(run: Run, metric: str | None = None, rope: float = ROPE, level: s
     return _by_cohort(run, "bag", tables)
 
 
+@kept
 def subgroups(run: Run) -> pd.DataFrame:
     """Each metric with its interval, for each value of each column that the run was given as `by`."""
     parts = []
@@ -147,6 +161,6 @@ def verdicts(
     paragraphs = []
     for cohort, view in by_test_set(run, level).items():
         for standings in standings_of(view, metric):
-            found = verdict(Pairwise(standings, focus=focus))
+            found = verdict(pairwise_of(standings, focus))
             paragraphs += [f"On the cohort {cohort}: {found[0]}", *found[1:]] if cohort else found
     return paragraphs

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from milbench.analysis.families import families_of
+from milbench.analysis.keeping import kept
 from milbench.analysis.samples import Sample
 from milbench.analysis.statistics import friedman, mean_of, ranks_of
 from milbench.analysis.trials import Trials, trials_of
@@ -30,7 +31,7 @@ class Standings:
 
     def __init__(self, run: Run, metric: str | None = None) -> None:
         self.run, self.learners, self.trials = run, run.learners, trials_of(run)
-        self.metric = metric or next(filter(self.has_values, run.metrics), next(iter(run.metrics)))
+        self.metric = metric or ranking_metrics(run)[0]
         applies = run.metrics[self.metric].applies_to
         self.trials = [trials for trials in self.trials if applies(trials.data.task.name)] or self.trials
         focus = run.provenance.get("settings", {}).get("focus")
@@ -150,16 +151,21 @@ class Standings:
         return pd.DataFrame(columns).iloc[self.order].reset_index(drop=True)
 
 
+@kept
+def standings_by(run: Run, metric: str) -> Standings:
+    return Standings(run, metric)
+
+
+@kept
 def ranking_metrics(run: Run) -> list[str]:
-    """The metric that ranks each task of a run by default. Most runs have one."""
-    chosen: dict[str, set[str]] = {}
-    for trials in trials_of(run):
-        task = trials.data.task.name
-        fitting = [name for name, metric in run.metrics.items() if metric.applies_to(task)]
-        with_values = [name for name in fitting if not np.isnan(trials.samples[name].means).all()]
-        chosen.setdefault(task, set()).update(with_values)
-    firsts = (next((name for name in run.metrics if name in names), None) for names in chosen.values())
-    return list(dict.fromkeys(filter(None, firsts))) or [next(iter(run.metrics))]
+    """For each task of a run, the first metric that has values; in the run's order. Most runs have one."""
+    firsts: dict[str, str] = {}
+    for name, metric in run.metrics.items():
+        for trials in trials_of(run):
+            task = trials.data.task.name
+            if metric.applies_to(task) and not np.isnan(trials.samples[name].means).all():
+                firsts.setdefault(task, name)
+    return list(dict.fromkeys(firsts.values())) or [next(iter(run.metrics))]
 
 
 def _mean_of_all(values: Floats) -> Floats:

@@ -18,10 +18,9 @@ class Measure:
     @classmethod
     def of(cls, name: str, metric: Metric) -> "Measure":
         """A metric that declares no best value has that of a share: 1, or 0 if lower is better."""
-        best = metric.bounds[metric.higher_is_better]
-        return cls(
-            name, best if math.isfinite(best) else float(metric.higher_is_better), metric.higher_is_better
-        )
+        least, most = metric.bounds
+        best, of_a_share = (most, 1.0) if metric.higher_is_better else (least, 0.0)
+        return cls(name, best if math.isfinite(best) else of_a_share, metric.higher_is_better)
 
     @property
     def metrics(self) -> list[str]:

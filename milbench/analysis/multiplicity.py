@@ -8,12 +8,12 @@ are.
 import numpy as np
 from scipy.special import stdtrit
 
-from milbench.analysis.statistics import NOISE, holm
+from milbench.analysis.statistics import NOISE, holm, mean_of
 from milbench.arrays import Floats, Ints, spans
 
 _ROTATIONS = 4000
 _MOST_FLIPS = 1 << 13
-_VALUES_AT_ONCE = 1 << 22
+_PAIRS_AT_ONCE = 32
 
 
 def by_rotation(p_values: Floats, rows: Floats, a: Ints, b: Ints) -> Floats:
@@ -26,7 +26,7 @@ def by_rotation(p_values: Floats, rows: Floats, a: Ints, b: Ints) -> Floats:
     if tested.sum() < 2:
         return p_values
     count, rng = rows.shape[1], np.random.default_rng(0)
-    rows = np.where(np.isnan(rows), np.nan_to_num(_row_means(rows))[:, None], rows)
+    rows = np.where(np.isnan(rows), np.nan_to_num(mean_of(rows))[:, None], rows)
     # The same angles between the rows, in no more dimensions than there are learners.
     places = np.asarray(np.linalg.qr((rows - rows.mean(axis=0)).T, mode="r")).T
     gaps = places[a[tested]] - places[b[tested]]
@@ -60,14 +60,11 @@ def by_sign_flips(signed_ranks: Floats) -> Floats:
 def _step_down(observed: Floats, pairs: Floats, draws: Floats) -> Floats:
     """By chance, pair i has the statistic |pairs[i] · draw|. Each is held against the weaker ones."""
     order = np.argsort(observed)
-    reached = np.zeros(len(observed))
-    for part in spans(0, len(draws), max(_VALUES_AT_ONCE // len(observed), 1)):
-        largest = np.maximum.accumulate(np.abs(pairs[order] @ draws[part].T), axis=0)
-        reached += (largest >= observed[order, None] - 1e-9).sum(axis=1)
+    largest, reached = np.zeros(len(draws)), []
+    for part in spans(0, len(order), _PAIRS_AT_ONCE):
+        for seen, by_chance in zip(observed[order[part]], np.abs(pairs[order[part]] @ draws.T), strict=True):
+            np.maximum(largest, by_chance, out=largest)
+            reached.append(np.count_nonzero(largest >= seen - 1e-9))
     adjusted = np.empty(len(observed))
     adjusted[order] = np.maximum.accumulate(reached[::-1])[::-1] / len(draws)
     return adjusted
-
-
-def _row_means(rows: Floats) -> Floats:
-    return np.asarray(np.nansum(rows, axis=1) / np.maximum(np.count_nonzero(~np.isnan(rows), axis=1), 1))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from milbench.analysis.keeping import kept
 from milbench.analysis.leaderboard import Standings
 from milbench.analysis.multiplicity import by_rotation, by_sign_flips
 from milbench.analysis.statistics import (
@@ -71,9 +72,8 @@ class Pairwise:
     With a `focus`, only that learner's pairs are tested, and so only they are corrected for.
     """
 
-    def __init__(self, standings: Standings, rope: float = ROPE, focus: str | None = RUN_FOCUS) -> None:
-        self.standings, self.rope = standings, rope
-        self.focus = standings.focus if focus == RUN_FOCUS else focus
+    def __init__(self, standings: Standings, rope: float = ROPE, focus: str | None = None) -> None:
+        self.standings, self.rope, self.focus = standings, rope, focus
         count = len(standings.learners)
         if self.focus is None:
             self._a, self._b = np.triu_indices(count, 1)
@@ -253,6 +253,15 @@ class Pairwise:
         for column, trials in enumerate(ranked):
             errors[:, column] = self._estimates(trials, self.standings.sample(trials).differences).error
         return np.where(np.isnan(errors), np.nan_to_num(mean_of(errors), nan=1)[:, None], errors)
+
+
+def pairwise_of(standings: Standings, focus: str | None = RUN_FOCUS, rope: float = ROPE) -> Pairwise:
+    return _pairwise(standings, standings.focus if focus == RUN_FOCUS else focus, rope)
+
+
+@kept
+def _pairwise(standings: Standings, focus: str | None, rope: float) -> Pairwise:
+    return Pairwise(standings, rope, focus)
 
 
 def _tally(gains: Floats) -> tuple[Ints, Ints, Ints]:

@@ -94,4 +94,4 @@ def _first(parts: list[Tested], sizes: list[int]) -> list[Tested]:
 
 
 def _fold_numbers(trials: Trials, sizes: list[int]) -> Ints:
-    return np.repeat(np.arange(len(sizes)) * (not trials.is_pooled), sizes)
+    return np.zeros(sum(sizes), dtype=int) if trials.is_pooled else np.repeat(np.arange(len(sizes)), sizes)

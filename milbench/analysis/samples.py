@@ -53,12 +53,12 @@ class Sample:
     def margins(self) -> Floats:
         return self.own.margin
 
-    @property
+    @cached_property
     def low(self) -> Floats:
         """With `high`, the 95% interval of each mean, which stays within the metric's range."""
         return np.clip(self._interval()[0], *self.bounds)
 
-    @property
+    @cached_property
     def high(self) -> Floats:
         return np.clip(self._interval()[1], *self.bounds)
 
@@ -96,7 +96,8 @@ class FoldSample(Sample):
         """
         plain = corrected_t(self.values[a] - self.values[b], 0, self.step)
         folds = np.maximum(plain.count, 1)
-        inflation = np.sqrt(np.maximum(1, folds * self.overlap * self.repeated) + folds * self.overlap)
+        shared = folds * self.overlap
+        inflation = np.sqrt((np.maximum(1, shared) if self.repeated else 1) + shared)
         if self.blocks is None:
             return replace(plain, error=plain.error * inflation)
         width = self.blocks.shape[1]

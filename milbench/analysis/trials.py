@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from milbench.analysis.keeping import kept
 from milbench.analysis.pooling import Tested, deal_blocks, pool, pooled_values, pseudo_values
 from milbench.analysis.resampling import bootstrap_draws, jackknife_blocks, reads_only_bags, units_of
 from milbench.analysis.samples import FixedSample, FoldSample, Sample
@@ -188,16 +189,12 @@ class Trials:
         }
 
 
+@kept
 def trials_of(run: Run) -> list[Trials]:
-    """Made once for a run, since resampling is costly and every table starts from these."""
-    if "_trials" not in vars(run):
-        by_dataset = defaultdict(list)
-        for record in run.records:
-            by_dataset[record.dataset].append(record)
-        vars(run)["_trials"] = [
-            Trials(run, name, by_dataset[name]) for name in run.datasets if name in by_dataset
-        ]
-    return list(vars(run)["_trials"])
+    by_dataset = defaultdict(list)
+    for record in run.records:
+        by_dataset[record.dataset].append(record)
+    return [Trials(run, name, by_dataset[name]) for name in run.datasets if name in by_dataset]
 
 
 def _training_bags(split: Split) -> int:

@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from milbench.analysis.pooling import pool
+from milbench.analysis.keeping import kept
+from milbench.analysis.pooling import PER_BAG, pool, pooled_answers
 from milbench.analysis.resampling import reads_only_bags
 from milbench.analysis.trials import trials_of
-from milbench.arrays import Array, Floats, Ints
+from milbench.arrays import Array
 from milbench.data.splits import Split
 from milbench.errors import InputError
 from milbench.metrics import measure_each
-from milbench.results.outcome import Outcome
 from milbench.results.records import DataSummary, Record, Run
 from milbench.results.scoring import fold_of
-
-_PER_BAG = ("predictions", "scores", "probabilities")
 
 
 def _rescored(run: Run, data: DataSummary, record: Record, split: Split, **arrays: Array | None) -> Record:
@@ -36,6 +34,7 @@ def _rescored(run: Run, data: DataSummary, record: Record, split: Split, **array
     )
 
 
+@kept
 def by_group(run: Run) -> Run:
     """With a prediction for each group, from the mean of its bags' scores. Data with no groups is left."""
     if all(data.groups is None for data in run.datasets.values()):
@@ -50,7 +49,9 @@ def by_group(run: Run) -> Run:
         tested, owners = np.unique(groups[record.split.test], return_inverse=True)
         trained = np.unique(groups[record.split.train])
         split = Split(record.split.repeat, record.split.fold, tested, len(data.labels), trained)
-        answers = _group_answers(data, record.outcome, owners) if record.outcome.status == "ok" else {}
+        answers = {}
+        if record.outcome.status == "ok":
+            answers = pooled_answers([record.outcome], owners, data.task, len(data.classes))
         records.append(_rescored(run, data, record, split, **answers))
     return Run(records, datasets, run.learners, run.metrics, run.provenance)
 
@@ -63,9 +64,8 @@ def _groups_as_bags(name: str, data: DataSummary) -> DataSummary:
     if (labels[data.groups] != data.labels).any():
         if len(data.classes) != 2:
             raise InputError(f"In {name}, bags of one group differ in their labels, so the group has none.")
-        labels = (np.bincount(data.groups, data.labels) > 0).astype(
-            np.int64
-        )  # as a bag follows its instances
+        # A group follows its bags as a bag follows its instances.
+        labels = (np.bincount(data.groups, data.labels) > 0).astype(np.int64)
     return DataSummary(
         data.digest,
         data.protocol,
@@ -80,30 +80,6 @@ def _groups_as_bags(name: str, data: DataSummary) -> DataSummary:
     )
 
 
-def _group_answers(data: DataSummary, outcome: Outcome, owners: Ints) -> dict[str, Array | None]:
-    def means(values: Array) -> Floats:
-        sums = np.zeros((owners.max() + 1, *values.shape[1:]))
-        np.add.at(sums, owners, values)
-        return np.asarray((sums.T / np.bincount(owners)).T)
-
-    predictions, count = np.asarray(outcome.predictions), len(data.classes)
-    scores = None if outcome.scores is None else means(outcome.scores)
-    probabilities = None if outcome.probabilities is None else means(outcome.probabilities)
-    if not data.task.has_scores:
-        decided = data.task.decide(means(predictions), count)
-    elif scores is not None and np.array_equal(
-        data.task.decide(np.asarray(outcome.scores), count), predictions
-    ):
-        decided = data.task.decide(scores, count)
-    elif probabilities is not None and np.array_equal(
-        np.argmax(np.asarray(outcome.probabilities), 1), predictions
-    ):
-        decided = probabilities.argmax(axis=1)
-    else:  # The learner's rule is not known, so its bags vote. The later class wins a tie.
-        decided = count - 1 - means(np.eye(count)[predictions])[:, ::-1].argmax(axis=1)
-    return {"predictions": decided, "scores": scores, "probabilities": probabilities}
-
-
 def of_bags(run: Run, dataset: str, chosen: Array) -> Run:
     """One data set's results for the bags that are marked in `chosen`.
 
@@ -115,17 +91,17 @@ def of_bags(run: Run, dataset: str, chosen: Array) -> Run:
         for together in _pooled_folds(row, trials.has_one_test_set):
             first = together[0]
             test = np.concatenate([record.split.test for record in together])
-            kept = np.flatnonzero(chosen[test])
-            kept = kept[np.argsort(test[kept])]
-            if not len(kept):
+            held = np.flatnonzero(chosen[test])
+            held = held[np.argsort(test[held])]
+            if not len(held):
                 continue
-            split = replace(first.split, test=test[kept], chosen_train=first.split.train)
+            split = replace(first.split, test=test[held], chosen_train=first.split.train)
             if failed := [record for record in together if record.outcome.status != "ok"]:
                 records.append(replace(failed[0], split=split))
                 continue
             outcome = pool([(record.split.test, record.outcome) for record in together])[1]
-            arrays = {name: getattr(outcome, name) for name in _PER_BAG}
-            arrays = {name: None if array is None else array[kept] for name, array in arrays.items()}
+            arrays = {name: getattr(outcome, name) for name in PER_BAG}
+            arrays = {name: None if array is None else array[held] for name, array in arrays.items()}
             records.append(_rescored(run, trials.data, first, split, **arrays))
     return Run(records, {dataset: trials.data}, run.learners, run.metrics, run.provenance)
 
@@ -140,6 +116,7 @@ def _pooled_folds(records: Sequence[Record], has_one_test_set: bool) -> Iterator
     yield from by_repeat.values()
 
 
+@kept
 def datasets_as_rivals(run: Run) -> list[Run]:
     """For each set of data sets with the same bags and folds, a run in which they take the learners' place.
 

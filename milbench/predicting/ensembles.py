@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from milbench.arrays import Array, Floats
+from milbench.analysis.pooling import pooled_answers
+from milbench.arrays import Floats
+from milbench.data.bags import Bags
 from milbench.errors import InputError
 from milbench.learning.answers import Answers
+from milbench.learning.contract import flat_instance_scores
 from milbench.phrases import first_few
 from milbench.registry import Plugins
 from milbench.results.database import FILE_NAME
@@ -57,29 +60,18 @@ def model_files(path: Path) -> list[Path]:
     return files
 
 
-def mean_of(values: Sequence[Floats | None]) -> Floats | None:
-    """None unless every model gave some."""
-    given = [value for value in values if value is not None]
-    return np.asarray(sum(given) / len(given)) if len(given) == len(values) else None
-
-
 def combined(members: Sequence[Answers], task: Task, n_classes: int) -> Answers:
-    """Scores and probabilities are averaged. They decide if they did for each model; otherwise all vote."""
     if len(members) == 1:
         return members[0]
-    scores = mean_of([member.scores for member in members])
-    probabilities = mean_of([member.probabilities for member in members])
-    votes = np.array([member.predictions for member in members])
+    bags = np.tile(np.arange(len(members[0].predictions)), len(members))
+    return Answers(**pooled_answers(members, bags, task, n_classes))
 
-    def follow(values: Sequence[Array]) -> bool:
-        return np.array_equal(votes, values)
 
-    if not task.has_scores:
-        predictions = task.decide(votes.mean(axis=0), n_classes)
-    elif scores is not None and follow([task.decide(np.asarray(m.scores), n_classes) for m in members]):
-        predictions = task.decide(scores, n_classes)
-    elif probabilities is not None and follow([np.asarray(m.probabilities).argmax(axis=1) for m in members]):
-        predictions = probabilities.argmax(axis=1)
-    else:
-        predictions = (votes[:, :, None] == np.arange(n_classes)).sum(axis=0).argmax(axis=1)
-    return Answers(predictions, scores, probabilities)
+def mean_instance_values(models: Sequence[Model], bags: Bags, method: str) -> Floats | None:
+    """Of `instance_scores` or `attention`; None unless every model gives them."""
+    total: Any = 0
+    for model in models:
+        if (values := flat_instance_scores(model.learner, bags, method, len(model.classes))) is None:
+            return None
+        total += values
+    return np.asarray(total / len(models))

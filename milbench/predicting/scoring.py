@@ -15,12 +15,11 @@ from milbench.data.dataset import Dataset
 from milbench.data.files import input_paths
 from milbench.data.identity import bag_fingerprints
 from milbench.errors import InputError
-from milbench.learning import contract
 from milbench.learning.answers import Answers, answers_of
 from milbench.metrics import Fold, measure_each
 from milbench.phrases import counted
 from milbench.planning.choices import chosen_metrics
-from milbench.predicting.ensembles import Models, combined, mean_of, models_of
+from milbench.predicting.ensembles import Models, combined, mean_instance_values, models_of
 from milbench.predicting.new_data import NewData
 from milbench.predicting.predictions import Predictions
 from milbench.registry import Plugins, Registry, registry_for
@@ -75,12 +74,8 @@ def predict(model: Models, data: Any, /, *, plugins: Plugins = (), **options: An
 
 def _instance_values(models: Sequence[Model], bags: Bags) -> dict[str, Floats]:
     """Scores and attention, of which a learner may give either, both or neither."""
-    found = {
-        "score": mean_of(
-            [contract.flat_instance_scores(m.learner, bags, n_classes=len(m.classes)) for m in models]
-        ),
-        "attention": mean_of([contract.flat_instance_scores(m.learner, bags, "attention") for m in models]),
-    }
+    methods = {"score": "instance_scores", "attention": "attention"}
+    found = {name: mean_instance_values(models, bags, method) for name, method in methods.items()}
     return {name: values for name, values in found.items() if values is not None}
 
 

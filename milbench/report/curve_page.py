@@ -9,9 +9,9 @@ from milbench.report.curve_figures import figures
 from milbench.report.curve_tables import headline, tables
 from milbench.report.folder import write_frame
 from milbench.report.page import Payload, write_page
-from milbench.report.vega import save
+from milbench.report.vega import figure_files, save
 
-_FIGURES = ("errors", "needed", "exponents", "conditions", "boxes")
+_FIGURES = {"errors", "needed", "exponents", "conditions", "boxes"}
 _TABLES = ("trials.csv", "curve.csv", "needed.csv", "exponents.csv")
 
 
@@ -27,15 +27,13 @@ def curve_folder(folder: Path, force: bool = False) -> OutputFolder:
 def write_curves(curves: Curves, folder: Path, force: bool = False) -> None:
     outputs, charts = curve_folder(folder, force), figures(curves)
     frames = curves.trials, curves.errors(), curves.needed(), curves.exponents()
-    names = [f"{name}.{kind}" for name in charts for kind in ("svg", "pdf")]
-    with replace(outputs, path=folder / "figures").writing(names), outputs.writing(["index.html", *_TABLES]):
+    pictures = replace(outputs, path=folder / "figures")
+    with pictures.writing(figure_files(charts)), outputs.writing(["index.html", *_TABLES]):
         for name, frame in zip(_TABLES, frames, strict=True):
             write_frame(frame, folder / name)
-        for name in set(_FIGURES) - set(charts):  # Version 0.1.0 kept no list of its figures.
-            for path in (folder / "figures" / f"{name}.{kind}" for kind in ("svg", "pdf")):
-                if outputs.is_own and outputs.is_own(path):
-                    path.unlink(missing_ok=True)
-        for name, chart in charts.items():
-            save(chart, folder / "figures" / f"{name}.svg", folder / "figures" / f"{name}.pdf")
+        for name in figure_files(_FIGURES - set(charts)):  # Version 0.1.0 kept no list of its figures.
+            if outputs.is_own and outputs.is_own(pictures.path / name):
+                (pictures.path / name).unlink(missing_ok=True)
+        save(charts, pictures.path)
         content = {"curves": curves, "headline": headline(curves), "tables": tables(curves), "charts": charts}
         write_page(folder / "index.html", "curve.html", Payload({}), True, **content)

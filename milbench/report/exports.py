@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from milbench.analysis import frames
-from milbench.analysis.leaderboard import Standings, ranking_metrics
 from milbench.data.files import write_text
 from milbench.report import boards, charts, fits, sweeps
 from milbench.report.folder import exports_folder, write_frame
@@ -15,19 +14,17 @@ from milbench.report.markup import latex, markdown, markdown_text
 from milbench.report.pairs import data_pairs
 from milbench.report.rankings import Rankings
 from milbench.report.table import Table
-from milbench.report.vega import Chart, save
+from milbench.report.vega import Chart, figure_files, save
+from milbench.results.records import Run
 
 Item = TypeVar("Item")
 _MOST_LEARNERS = 3
 """A chart of a single learner is exported for so many, from the best down."""
 
 
-def write_exports(standings: Standings, folder: Path, force: bool = False) -> list[Path]:
+def write_exports(run: Run, metric: str | None, folder: Path, force: bool = False) -> list[Path]:
     """Returns the files that it wrote."""
-    run, rankings = standings.run, Rankings(standings.run, standings.metric)
-    metric = (
-        None if standings.metric == ranking_metrics(run)[0] else standings.metric
-    )  # None is each task's own
+    rankings = Rankings(run, metric)
     tables = {
         "leaderboard.csv": frames.leaderboard(run, metric),
         "pairwise.csv": frames.pairs(run, metric),
@@ -40,14 +37,13 @@ def write_exports(standings: Standings, folder: Path, force: bool = False) -> li
         if table.rows:
             texts |= {f"{name}.tex": latex(table), f"{name}.md": markdown(table)}
     figures = {name: chart for name, chart in _charts(rankings) if chart}
-    names = [*tables, *texts, *(f"{name}.{kind}" for name in figures for kind in ("svg", "pdf"))]
+    names = [*tables, *texts, *figure_files(figures)]
     with exports_folder(folder, force).writing(names):
         for name, frame in tables.items():
             write_frame(frame, folder / name)
         for name, text in texts.items():
             write_text(folder / name, text)
-        for name, chart in figures.items():
-            save(chart, folder / f"{name}.svg", folder / f"{name}.pdf")
+        save(figures, folder)
     return sorted(folder / name for name in names)
 
 

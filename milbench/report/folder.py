@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from milbench.analysis.leaderboard import Standings
 from milbench.data.files import OutputFolder, beginning, is_page, replacing
 from milbench.data.spreadsheet import write_csv
 from milbench.report.html import write_report
@@ -27,16 +26,10 @@ def check_folder(folder: Path, *, inputs: Any = (), force: bool = False, save_mo
 
 
 def write_outputs(
-    run: Run,
-    folder: Path,
-    metric: str | None = None,
-    *,
-    inputs: Any = (),
-    force: bool = False,
-    keep_exports: bool = False,
+    run: Run, folder: Path, *, inputs: Any = (), force: bool = False, keep_exports: bool = False
 ) -> None:
     """Replaces what an earlier run left there. Its exports go too, so that the folder holds one run's."""
-    standings, tables = Standings(run, metric), {SCORES: run.scores}
+    tables = {SCORES: run.scores}
     if saves_models(run) and len(run.training_curves):
         tables[TRAINING_CURVES] = run.training_curves
     others = [PAGE, INSTANCES] if saves_models(run) and any(map(len, _instances_by_fold(run))) else [PAGE]
@@ -48,7 +41,7 @@ def write_outputs(
             write_frame(table, folder / name)
         if INSTANCES in others:
             _write_instances(run, folder / INSTANCES)
-        write_report(standings, folder / PAGE, force=True)  # It has been checked with the others.
+        write_report(run, None, folder / PAGE, force=True)  # It has been checked with the others.
 
 
 def saves_models(run: Run) -> bool:

@@ -3,21 +3,22 @@
 from pathlib import Path
 
 from milbench.analysis.details import remarks
-from milbench.analysis.leaderboard import Standings
 from milbench.analysis.wording import spelt
 from milbench.phrases import counted
 from milbench.report import boards, charts, fits, origins, pairs, sweeps
 from milbench.report.page import Choice, Payload, render, write_page
 from milbench.report.rankings import Rankings
 from milbench.report.vega import colour
+from milbench.results.records import Run
 
 _HELPERS: dict[str, object] = {"boards": boards, "charts": charts, "fits": fits, "origins": origins}
 _HELPERS |= {"sweeps": sweeps, "data_pairs": pairs.data_pairs}
 _HELPERS |= {"counted": counted, "spelt": spelt, "remarks": remarks}
 
 
-def write_report(standings: Standings, path: Path, force: bool = False) -> None:
-    run, rankings = standings.run, Rankings(standings.run, standings.metric)
+def write_report(run: Run, metric: str | None, path: Path, force: bool = False) -> None:
+    rankings = Rankings(run, metric)
+    standings = rankings.by().standings
     datasets: dict[str, str | None] = {"All data sets": None} if len(rankings.trials) > 1 else {}
     learners = {name: row for row, name in enumerate(run.learners)}
     order = sorted(standings.order, key=lambda row: run.learners[row] != standings.focus)
@@ -32,6 +33,6 @@ def write_report(standings: Standings, path: Path, force: bool = False) -> None:
     write_page(path, "report.html", payload, force, rankings=rankings, run=run, **_HELPERS)
 
 
-def notebook_view(standings: Standings) -> str:
+def notebook_view(run: Run) -> str:
     """The verdict and the leaderboard, with no style or script that could reach the rest of the notebook."""
-    return render("notebook.html", rankings=Rankings(standings.run), run=standings.run, **_HELPERS)
+    return render("notebook.html", rankings=Rankings(run), run=run, **_HELPERS)

@@ -8,7 +8,7 @@ from typing import Any
 
 from milbench.analysis import frames
 from milbench.analysis.leaderboard import Standings
-from milbench.analysis.pairwise import ACROSS, Pairwise
+from milbench.analysis.pairwise import ACROSS, pairwise_of
 from milbench.analysis.views import datasets_as_rivals
 from milbench.analysis.wording import number_style, p_equals, p_text, percent, spelt
 from milbench.report.table import Cell, Table, Tone, number
@@ -23,8 +23,8 @@ class Pairs:
     """The tests by one metric. A scope is the name of a data set, or None for the test across them."""
 
     def __init__(self, standings: Standings) -> None:
-        self.standings, self.pairwise = standings, Pairwise(standings)
-        self.unfocused = Pairwise(standings, focus=None) if standings.focus else self.pairwise
+        self.standings, self.pairwise = standings, pairwise_of(standings)
+        self.unfocused = pairwise_of(standings, focus=None)
         self.trials = {trials.name: trials for trials in standings.trials}
 
     @cached_property

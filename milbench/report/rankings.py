@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from milbench.analysis import frames
 from milbench.analysis.caveats import caveats
-from milbench.analysis.leaderboard import Standings, ranking_metrics
+from milbench.analysis.keeping import kept
+from milbench.analysis.leaderboard import ranking_metrics, standings_by
 from milbench.analysis.trials import Trials, trials_of
 from milbench.analysis.views import by_group
 from milbench.errors import InputError
@@ -19,12 +20,11 @@ from milbench.results.records import DataSummary, Run
 
 
 class Rankings:
-    """A metric ranks only the data sets whose task it applies to. Each ranking is made on first use."""
+    """A metric ranks only the data sets whose task it applies to."""
 
     def __init__(self, run: Run, metric: str | None = None) -> None:
         self.run, self.trials = run, {trials.name: trials for trials in trials_of(run)}
-        self._defaults, self._made = ranking_metrics(run), dict[str, Pairs]()
-        self.metric = metric or self._defaults[0]
+        self.metric = metric or ranking_metrics(run)[0]
         measured = [name for name in run.metrics if self.by(name).standings.has_values(name)]
         self.metrics = list(dict.fromkeys([self.metric, *measured]))
 
@@ -32,14 +32,10 @@ class Rankings:
         """Where the metric has no meaning for the data set, its task's own metric takes over."""
         metric = metric or self.metric
         if dataset:
-            task, candidates = (
-                self.run.datasets[dataset].task.name,
-                [metric, *self._defaults, *self.run.metrics],
-            )
+            candidates = [metric, *ranking_metrics(self.run), *self.run.metrics]
+            task = self.run.datasets[dataset].task.name
             metric = next(name for name in candidates if self.run.metrics[name].applies_to(task))
-        if metric not in self._made:
-            self._made[metric] = Pairs(Standings(self.run, metric))
-        return self._made[metric]
+        return _pairs(self.run, metric)
 
     def covering(self, metric: str | None = None) -> list[Pairs]:
         """The rankings that it takes to cover every data set: one, unless the run mixes tasks."""
@@ -76,15 +72,14 @@ class Rankings:
         has_any = any(data.bag_data for data in self.run.datasets.values())
         return frames.subgroups(self.run) if has_any else pd.DataFrame()
 
-    def head_to_head(self, metric: str) -> list[tuple[str, object]]:
+    def head_to_head(self, metric: str) -> list[tuple[str, dict[str, Any]]]:
         """The pairs' texts across the data sets, then on each test set that the metric ranks."""
         pairs = self.by(metric)
-        found: list[tuple[str, object]] = (
-            [] if pairs.widest_scope else [("Across data sets", pairs.texts(None))]
-        )
-        for title, (rankings, name, *_) in self.test_sets.items():
-            if rankings.trials[name] in rankings.by(metric).standings.ranked:
-                found.append((title, rankings.by(metric).texts(name)))
+        found = [] if pairs.widest_scope else [("Across data sets", pairs.texts(None))]
+        for title, test_set in self.test_sets.items():
+            pairs = test_set.rankings.by(metric)
+            if test_set.trials in pairs.standings.ranked:
+                found.append((title, pairs.texts(test_set.dataset)))
         return found
 
 
@@ -105,6 +100,11 @@ class TestSet(NamedTuple):
     @property
     def pairs(self) -> Pairs:
         return self.rankings.by(dataset=self.dataset)
+
+
+@kept
+def _pairs(run: Run, metric: str) -> Pairs:
+    return Pairs(standings_by(run, metric))
 
 
 def _has_patients(data: DataSummary) -> bool:

@@ -5,12 +5,14 @@ A user's text goes into data and titles, and never into an expression.
 
 import colorsys
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import vl_convert
 
@@ -24,6 +26,7 @@ INK, MUTED, GRID = "#1f2933", "#66727f", "#dfe4ea"
 """`page.css` replaces these three in the dark theme."""
 SMALL, WIDE = 250, 560
 """A small panel fits a phone as it is. A wider one shrinks, while its text keeps its size."""
+_CHARTS_PER_WORKER = 40
 _COLOURS = ("#1f83c3", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8f6bd1")
 _DASHES = ([1, 0], [6, 2], [2, 2], [7, 2, 2, 2])
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "labelLimit": 0}
@@ -139,7 +142,20 @@ def colours_of(series: list[Spec]) -> dict[str, str]:
     return {line["name"]: colour(line["index"]) for line in series}
 
 
-def save(chart: Chart, svg_path: Path, pdf_path: Path) -> None:
+def figure_files(names: Iterable[str]) -> list[str]:
+    return [f"{name}.{kind}" for name in names for kind in ("svg", "pdf")]
+
+
+def save(charts: Mapping[str, Chart], folder: Path) -> None:
+    """As the `figure_files` of their names. Drawing holds the interpreter's lock, so many get processes."""
+    workers = min(joblib.cpu_count(), 1 + len(charts) // _CHARTS_PER_WORKER)
+    drawn = joblib.Parallel(workers)(joblib.delayed(_drawn)(chart) for chart in charts.values())
+    for name, content in zip(figure_files(charts), chain.from_iterable(drawn), strict=True):
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
+
+
+def _drawn(chart: Chart) -> tuple[bytes, bytes]:
     panels = chart.specs
     signals = {signal["name"]: signal for panel in panels for signal in panel.pop("params", [])}
     spec = {"concat": panels, "columns": 3, "params": list(signals.values()), "config": CONFIG}
@@ -148,9 +164,7 @@ def save(chart: Chart, svg_path: Path, pdf_path: Path) -> None:
     else:
         spec["resolve"] = {"scale": {"color": "independent", "opacity": "independent"}}
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-    write_text(svg_path, svg)
-    with replacing(pdf_path) as draft:
-        draft.write_bytes(vl_convert.svg_to_pdf(svg))
+    return svg.encode(), vl_convert.svg_to_pdf(svg)
 
 
 def script() -> str:
