@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow.compute import binary_join_element_wise
 
 from milbench.arrays import Ints
 from milbench.data.files import file_name, write_text
@@ -14,6 +16,7 @@ from milbench.errors import InputError
 from milbench.parameters import POSITIVE, check_value
 
 SUFFIX = ".geojson"
+_TILES_MEASURED = 500
 
 
 def slide_files(instances: pd.DataFrame, slides: Ints | None) -> dict[str, pd.DataFrame]:
@@ -26,7 +29,7 @@ def slide_files(instances: pd.DataFrame, slides: Ints | None) -> dict[str, pd.Da
         while stem.casefold() in taken:  # Some file systems ignore letter case.
             stem += "_"
         taken.add(stem.casefold())
-        files[stem + SUFFIX] = rows
+        files[stem + SUFFIX] = rows[np.isfinite(rows[["x", "y"]]).all(axis=1)]  # Others have no place.
     return files
 
 
@@ -38,35 +41,41 @@ def write_tiles(folder: Path, slides: Mapping[str, pd.DataFrame], size: float | 
         raise InputError("No slide has two tiles in different places, so give the size of a tile.")
     for name, rows in slides.items():
         tiles = _tiles(rows, steps[name] or float(np.median(known)))
-        collection = {"type": "FeatureCollection", "features": tiles}
-        write_text(folder / name, json.dumps(collection, separators=(",", ":"), check_circular=False))
+        write_text(folder / name, f'{{"type":"FeatureCollection","features":[{",".join(tiles)}]}}')
 
 
 def _step(rows: pd.DataFrame) -> float | None:
     """The usual distance to the nearest tile. Each piece of tissue may have a grid of its own."""
     from scipy.spatial import KDTree
 
-    corners = np.unique(rows[["x", "y"]].to_numpy(float), axis=0)
+    corners = rows[["x", "y"]].drop_duplicates().to_numpy(float)
     if len(corners) < 2:
         return None
-    distances, _ = KDTree(corners).query(corners, k=[2], p=np.inf)
+    some = corners[:: 1 + len(corners) // _TILES_MEASURED]
+    distances, _ = KDTree(corners, balanced_tree=False).query(some, k=[2], p=np.inf)
     return float(np.median(distances))
 
 
-def _tiles(rows: pd.DataFrame, size: float) -> list[dict[str, Any]]:
-    measurements = rows.filter(regex="^(score|attention)").to_dict("records")
-    corners = rows[["x", "y"]].to_numpy(float)
-    edges = np.hstack([corners, corners + size])
-    if not (edges % 1).any():  # Whole pixels are shorter, and much quicker to write.
-        edges = edges.astype(np.int64)
-    return [
-        {
-            "type": "Feature",
-            "geometry": {
-                "type": "Polygon",
-                "coordinates": (((left, top), (right, top), (right, bottom), (left, bottom), (left, top)),),
-            },
-            "properties": {"objectType": "tile", "measurements": measured},
-        }
-        for (left, top, right, bottom), measured in zip(edges.tolist(), measurements, strict=True)
-    ]
+def _tiles(rows: pd.DataFrame, size: float) -> list[str]:
+    """Each as JSON. Arrow fills in the numbers, as a dict for each of millions of tiles takes a minute."""
+    x, y = rows[["x", "y"]].to_numpy(float).T
+    left, top, right, bottom = map(_as_text, (x, y, x + size, y + size))
+    ring = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+    measurements = rows.filter(regex="^(score|attention)")
+    tiles = _joined(
+        '{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[',
+        _joined(*(_joined("[", across, ",", down, "]") for across, down in ring), by=","),
+        ']]},"properties":{"objectType":"tile","measurements":{',
+        _joined(*(_joined(json.dumps(n), ":", _as_text(v)) for n, v in measurements.items()), by=","),
+        "}}}",
+    )
+    return list(tiles.to_pylist())
+
+
+def _as_text(numbers: Any) -> Any:
+    return pa.array(numbers).cast(pa.string())
+
+
+def _joined(*pieces: Any, by: str = "") -> Any:
+    """Row by row. A piece is a column of text, or one text for all the rows."""
+    return binary_join_element_wise(*pieces, by)

@@ -63,6 +63,8 @@ def _heatmaps(trials: Trials, tested: list[Tested]) -> Chart | None:
         if data.slides is not None:
             rows = rows[data.slides[rows] == data.slides[hottest]]
             name += f": {(data.slides if data.instance_ids is None else data.instance_ids)[hottest]}"
+        if not len(rows := rows[np.isfinite(data.coordinates[rows, :2]).all(axis=1)]):
+            continue
         panel = _heatmap(data.coordinates[rows], values[bag][rows - data.offsets[bag]], what)
         columns = data.task.columns(data.labels[[bag]])
         truth = ", ".join(f"{key} {column[0]:.4g}" for key, column in columns.items())
@@ -71,7 +73,7 @@ def _heatmaps(trials: Trials, tested: list[Tested]) -> Chart | None:
     caption = f"Each cell shows the highest {what} in it, from the fold that tested the bag. y runs down."
     if data.slides is not None:
         caption += " Of a bag's slides, the one with its top instance is shown."
-    return Chart("Heatmaps", panels, caption)
+    return Chart("Heatmaps", panels, caption) if panels else None
 
 
 def _telling_bags(trials: Trials, tested: list[Tested]) -> dict[int, str]:

@@ -175,6 +175,37 @@ def test_each_slide_gets_geojson_tiles_which_go_with_their_predictions(slides, t
     assert not first.exists()
 
 
+def test_tiles_keep_every_digit_and_one_whose_place_is_not_known_is_left_out(tmp_path):
+    places = [[0.5, 1e-7], [np.nan, 0], [2.5, 1e-7]]
+    slide = Dataset([[[1 / 3, 0], [1, 0], [-1e30, 0]]], coordinates=[places], feature_names=["a", "b"])
+    model = fit(FirstFeature(), classed(0), label="y", positive="active")
+    (file,) = predict(model, slide).to_geojson(tmp_path)
+    tiles = json.loads(file.read_text())["features"]
+    assert [tile["properties"]["measurements"]["score"] for tile in tiles] == [1 / 3, -1e30]
+    assert tiles[0]["geometry"]["coordinates"][0][:3] == [[0.5, 1e-7], [2.5, 1e-7], [2.5, 2 + 1e-7]]
+
+
+@pytest.mark.parametrize("name", ["plain", "=1+1", 'a,"b"\r\nc', "名"])
+def test_the_file_of_instances_holds_their_table_and_no_formula(tmp_path, name):
+    rows = np.random.default_rng(0).normal(size=(2, 2, 2))
+    data = Dataset(rows, bag_ids=[name, "z"], instance_ids=[name, "q", "r", "s"], feature_names=["a", "b"])
+    found = predict(fit(FirstFeature(), classed(0), label="y", positive="active"), data)
+    written = pd.read_csv(found.to_csv(tmp_path / "scores.csv")[1], float_precision="round_trip")
+    assert written.to_dict("list") == found.instances.replace("=1+1", "'=1+1").to_dict("list")
+
+
+def test_models_that_give_no_scores_vote_and_a_tie_is_positive():
+    class Voter(FirstFeature):
+        capabilities = milbench.Capabilities(scores=False)
+
+    best = per_bag(table(1), "a")
+    for shifts, deciding in (((-1, -0.5, 2), -0.5), ((-1, 0), 0)):
+        models = [fit(Voter(shift), classed(0), label="y", positive="active") for shift in shifts]
+        assert (predict(models, classed(1)).bags["prediction"] == "active").tolist() == list(
+            best + deciding > 0
+        )
+
+
 def test_each_folds_saved_model_gives_that_folds_predictions_and_a_reused_fold_keeps_it(tmp_path):
     data = milbench.load(classed(0), label="y", positive="active")
     for _ in range(2):

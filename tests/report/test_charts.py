@@ -91,6 +91,16 @@ def test_a_heatmap_shows_the_predicted_class_on_the_slide_with_the_top_instance(
     assert {len(panel["data"]["values"][0]["value"]) for panel in panels} == {300}
 
 
+def test_a_heatmap_leaves_out_instances_whose_place_is_not_known(slides):
+    data = slides.datasets["data-0"]
+    coordinates = data.coordinates.copy()
+    coordinates[::600, 0] = np.nan
+    trials = Standings(replace(slides, datasets={"data-0": replace(data, coordinates=coordinates)})).trials[0]
+    cells = charts_of(trials, 0)["heatmaps"].specs[0]["data"]["values"][0]
+    hottest = np.argmax(cells["value"])
+    assert (len(cells["value"]), cells["x"][hottest], cells["y"][hottest]) == (599, 7, 3)
+
+
 @given(
     st.lists(
         st.lists(st.sampled_from(["kernel=rbf", "C=1", "C=10", "scale=standard"]), max_size=4), min_size=1
