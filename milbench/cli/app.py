@@ -10,7 +10,7 @@ import sys
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -32,7 +32,6 @@ COMMANDS = (
 )
 
 app = typer.Typer(
-    help="Compare multiple-instance learners fairly, and track them across versions.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -41,6 +40,23 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     app.command(_name)(import_module(f"milbench.cli.{_name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"milbench {version('milbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Compare multiple-instance learners fairly, and track them across versions."""
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
