@@ -1,6 +1,7 @@
 """`compare`: the main job."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -82,31 +83,8 @@ def compare(
     save_models : keep each fold's model in `out`, with its instance scores and training curve.
     force : replace files in `out` that are not milbench's own.
     """
-    options: dict[str, Any] = {
-        "protocol": protocol,
-        "folds": folds,
-        "repeats": repeats,
-        "seed": seed,
-        "test_share": test_share,
-        "test_bags": test_bags,
-        "tune": tune,
-        "search_settings": search_settings,
-        "search_seconds": search_seconds,
-        "inner_metric": inner_metric,
-        "tune_threshold": tune_threshold,
-        "by": by,
-        "focus": focus,
-        "reference": reference,
-        "jobs": jobs,
-        "threads": threads,
-        "timeout": timeout,
-        "memory": memory,
-        "scheduler": scheduler,
-        "out": out,
-        "save_models": save_models,
-        "force": force,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
+    arguments = locals()
+    given = {key.name: arguments[key.name] for key in fields(Settings) if arguments[key.name] is not None}
     settings, insisted = dict(given), set(given)
     check_value("The run", "timeout", timeout, POSITIVE, None)
     with imports_limited(timeout):

@@ -39,6 +39,11 @@ def command(
     force: Force = False,
 ) -> None:
     """Error against the number of training bags, beside the theorems' bounds."""
+    from milbench.execution.processes import prepare
+
+    if scheduler is None:
+        prepare()
+
     from rich.console import Console
 
     from milbench.curves.study import curve

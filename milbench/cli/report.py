@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from milbench.cli.options import PluginFiles
+from milbench.cli.options import Force, PluginFiles
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     ] = None,
     plugins: PluginFiles = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to write.  [default: DIR]")] = None,
-    force: Annotated[bool, Option("--force", help="Replace files that are not milbench's own.")] = False,
+    force: Force = False,
 ) -> None:
     """Rebuild the report from stored results, and export its tables and figures. Nothing is fitted."""
     from rich.console import Console

@@ -22,7 +22,7 @@ _LADDER_VALUES, _MOST_VALUES = 10**7, 10**9
 
 
 @dataclass(frozen=True)
-class Source:
+class BagSource:
     """`problem` holds hold-out splits of the data set, or of a small sample from the generator."""
 
     name: str
@@ -35,7 +35,7 @@ class Source:
         bags = self.problem.data.bags
         return float(bags.sizes.mean() * bags.n_features)
 
-    def sizes(self, asked: list[int] | None, first: "Source") -> list[int]:
+    def sizes(self, asked: list[int] | None, first: "BagSource") -> list[int]:
         """The numbers of training bags to try, in rising order."""
         if self.generator is None:
             least, most = (
@@ -66,7 +66,7 @@ class Source:
             for split in self.problem.splits[: self.trials]
         ]
 
-    def condition(self, first: "Source") -> Condition:
+    def condition(self, first: "BagSource") -> Condition:
         data = self.problem.data
         return Condition(
             dims=data.bags.n_features,
@@ -76,7 +76,7 @@ class Source:
             sweeps=self._swept(first),
         )
 
-    def _swept(self, first: "Source") -> str | None:
+    def _swept(self, first: "BagSource") -> str | None:
         """The one size, "dims" or "bag_size", in which this generator's call differs from the first's."""
         if self.generator is None or first.generator is None or self.generator.name != first.generator.name:
             return None
@@ -86,15 +86,18 @@ class Source:
         return changed[0] if swept else None
 
 
-def sources_of(data: Any, plan: Plan, trials: tuple[int, int], registry: Registry) -> list[Source]:
+def sources_of(data: Any, plan: Plan, trials: tuple[int, int], registry: Registry) -> list[BagSource]:
     """`plan` was made from `data`. `trials` are for the first data set and for each of the others."""
     listed = isinstance(data, Iterable) and not isinstance(data, str)
     items = data.values() if isinstance(data, Mapping) else data if listed else [data]
-    sources: list[Source] = []
+    for_first, for_others = trials
+    sources: list[BagSource] = []
     for (name, problem), item in zip(plan.problems.items(), items, strict=True):
         choice = Choice.from_spec(item) if isinstance(item, str) else item
         generates = is_generator(choice, registry)
-        sources.append(Source(name, problem, choice if generates else None, trials[bool(sources)]))
+        sources.append(
+            BagSource(name, problem, choice if generates else None, for_others if sources else for_first)
+        )
     return sources
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from milbench.analysis.curves import Picture, Target
 from milbench.analysis.measures import Measure
 from milbench.comparison import compare
-from milbench.curves.sources import Source
+from milbench.curves.sources import BagSource
 from milbench.data.loading import load
 from milbench.execution.execute import Progress
 from milbench.findings import Results
@@ -39,7 +39,7 @@ class Runner:
     measure: Measure
 
     def climb(
-        self, sources: list[Source], asked: list[int] | None, target: Target, progress: Progress
+        self, sources: list[BagSource], asked: list[int] | None, target: Target, progress: Progress
     ) -> pd.DataFrame:
         """A row per trial. Sizes that were asked for are all run; on the ladder, learners stop early."""
         sizes = {source.name: source.sizes(asked, sources[0]) for source in sources}
@@ -57,7 +57,7 @@ class Runner:
                 climbing[dataset].remove(learner)
         return pd.DataFrame(rows)
 
-    def picture(self, sources: list[Source], names: list[str]) -> Picture | None:
+    def picture(self, sources: list[BagSource], names: list[str]) -> Picture | None:
         """These learners' boxes from few and from many bags, if a generator has a box in two features."""
         for source in sources:
             box = source.problem.summary.true_box
@@ -71,7 +71,7 @@ class Runner:
                 return Picture(source.name, data, boxes) if boxes else None
         return None
 
-    def _trials(self, names: tuple[str, ...], sources: list[Source], size: int) -> Iterator[Row]:
+    def _trials(self, names: tuple[str, ...], sources: list[BagSource], size: int) -> Iterator[Row]:
         for source in (source for source in sources if source.generator is None):
             splits = source.subsamples(size, self.seed)
             records = self._compare(names, {source.name: source.problem.data}, splits=splits).records
@@ -84,8 +84,8 @@ class Runner:
                 source, trial = batch[record.dataset]
                 yield _row(replace(record, dataset=source.name), self.measure, size, trial)
 
-    def _batches(self, sources: list[Source], size: int) -> list[dict[str, tuple[Source, int]]]:
-        batches: dict[int, dict[str, tuple[Source, int]]] = defaultdict(dict)
+    def _batches(self, sources: list[BagSource], size: int) -> list[dict[str, tuple[BagSource, int]]]:
+        batches: dict[int, dict[str, tuple[BagSource, int]]] = defaultdict(dict)
         values = 0.0
         for source in sources:
             for trial in range(source.trials):
@@ -117,12 +117,12 @@ def _row(record: Record, measure: Measure, size: int, trial: int) -> Row:
 
 def _finished(rows: list[Row], target: Target, first: str) -> Iterator[tuple[str, str]]:
     """The data sets and learners that need no more bags, or can take no more."""
-    for key, trials in pd.DataFrame(rows).groupby(["dataset", "learner"]) if rows else ():
+    for (dataset, learner), trials in pd.DataFrame(rows).groupby(["dataset", "learner"]) if rows else ():
         errors = trials["error"].fillna(np.inf).to_numpy()
         hopeless = trials["status"].isin(["timeout", "memory", "skipped", "crash"]).all()
         if (
             hopeless
             or trials["cpu_seconds"].median() > _PATIENCE
-            or target.is_passed(errors, key[0] == first)
+            or target.is_passed(errors, dataset == first)
         ):
-            yield key
+            yield dataset, learner

@@ -55,11 +55,11 @@ def with_baselines(
         choice = Choice.from_spec(name)
         if found.choices.setdefault(name, choice) != choice:
             raise InputError(f'"{name}" is the name of a reference learner. Give yours another.')
-        missing = 0
+        missing = False
         for dataset, (data, splits) in problems.items():
             usable = references if _could_stand_in(data, metrics, settings) else []
             outcomes = next(filter(None, (r.outcomes(name, data, splits, settings.seed) for r in usable)), [])
-            missing += not outcomes
+            missing = missing or not outcomes
             for split, outcome in zip(splits, outcomes, strict=False):
                 found.finished[dataset, name, split.repeat, split.fold] = outcome
         entry = registry.find(choice.name, "learner")

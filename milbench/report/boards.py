@@ -255,7 +255,7 @@ def _flags(standings: Standings, datasets: list[Trials]) -> Columns:
         flags = [f"{count} {what}" for what, count in counts.items() if count]
         if unlearnt := sum(trials.did_not_learn[row] for trials in datasets):
             flags.append(f"did not learn in {unlearnt} of {sum(t.ok[row].sum() for t in datasets)} folds")
-        flags += [f"reference {version}" for version in {t.reference[row] for t in datasets} - {""}]
+        flags += sorted({f"reference {t.reference[row]}" for t in datasets if t.reference[row]})
         if all(trials.predicts_one_class[row] for trials in datasets):
             flags.append("one class")
         cells.append(Cell(", ".join(flags), tone="bad" if counts["failed"] else "muted"))

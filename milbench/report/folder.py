@@ -79,7 +79,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _instances_by_fold(run: Run) -> Iterator[pd.DataFrame]:
-    return (replace(run, records=[record]).instances for record in run.records)
+    return filter(len, (replace(run, records=[record]).instances for record in run.records))
 
 
 def _write_instances(run: Run, path: Path) -> None:
@@ -87,12 +87,12 @@ def _write_instances(run: Run, path: Path) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    def tables() -> Iterator[Any]:
-        for frame in filter(len, _instances_by_fold(run)):
-            frame = frame.astype({"instance_id": str}) if "instance_id" in frame else frame
-            yield pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    def as_table(frame: pd.DataFrame) -> Any:
+        frame = frame.astype({"instance_id": str}) if "instance_id" in frame else frame
+        return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
 
-    schema = pa.unify_schemas([table.schema for table in tables()], promote_options="permissive")
+    schemas = [as_table(frame.head(1)).schema for frame in _instances_by_fold(run)]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
     with replacing(path) as draft, ParquetWriter(draft, schema) as writer:
-        for table in tables():  # Each gains the columns that only other folds have.
+        for table in map(as_table, _instances_by_fold(run)):  # Each gains the columns that other folds have.
             writer.write_table(pa.concat_tables([schema.empty_table(), table], promote_options="permissive"))

@@ -203,3 +203,13 @@ def test_each_task_of_a_mixed_run_is_ranked_by_its_own_metric():
     assert results.leaderboard().groupby("dataset")["rank"].count().tolist() == [2, 2]
     assert "accuracy on classes" in results.verdict()
     assert "RMSE on values" in results.verdict()
+
+
+@pytest.mark.parametrize("splits", [fixed(30), k_fold(np.arange(60) % 2, np.arange(60), 5, 1, 0)])
+def test_a_metric_that_takes_no_weights_gets_the_same_tests(predicted, splits):
+    labels = np.arange(60) % 2
+    a, b = (labels - 0.5) * [[2], [1]] + np.random.default_rng(1).normal(size=(2, 60))
+    results = predicted(labels, {"a": a, "b": b}, splits)
+    plain = replace(results, metrics={"auc": replace(results.metrics["auc"], weighted=None)})
+    columns = ["low", "p_value", "p_cautious"]
+    assert plain.pairwise()[columns].values == pytest.approx(results.pairwise("auc")[columns].values)

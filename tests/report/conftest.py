@@ -1,4 +1,5 @@
 import runpy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 
 from milbench.findings import Results
 from milbench.results.outcome import Outcome
+
+from .browsing import drawn
 
 
 @pytest.fixture(scope="session")
@@ -77,3 +80,34 @@ def slides(synthetic):
             [[0.7, 0.7], [0.4, 0.6], [0.2, 0.5 + record.split.fold / 20]]
         )
     return replace(results, datasets={"data-0": data})
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page offline. The test fails if the page raises, opens a dialog or asks for any file."""
+    page, events = browser.new_page(offline=True, viewport={"width": 1200, "height": 800}), []
+    page.set_default_timeout(120_000)
+    page.on("pageerror", lambda error: events.append(error))
+    page.on("console", lambda message: message.type == "error" and events.append(message.text))
+    page.on("dialog", lambda dialog: (events.append(dialog), dialog.dismiss()))
+    page.on("request", lambda request: request.is_navigation_request() or events.append(request))
+
+    def open_page(source, viewport=None):
+        if viewport:
+            page.set_viewport_size(viewport)
+        page.goto((source.report(tmp_path) if isinstance(source, Results) else source).as_uri())
+        return drawn(page)
+
+    yield open_page
+    page.close()
+    assert events == []

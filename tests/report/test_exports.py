@@ -3,15 +3,16 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from pypdf import PdfReader
 
 from milbench import InputError
-from milbench.analysis.leaderboard import Standings
 from milbench.data.files import replacing
-from milbench.report import exports
+from milbench.report import exports, vega
 from milbench.report.folder import write_outputs
 from milbench.report.markup import latex, markdown
 from milbench.report.rankings import Rankings
@@ -71,8 +72,7 @@ def test_a_wide_table_is_folded_and_loses_no_cell():
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
 def test_the_tables_of_nine_learners_on_15_data_sets_compile_and_fit_a_page(synthetic, markup, tmp_path):
-    standings = Standings(synthetic(9, 15, 5, bags=40))
-    tables = dict(exports._tables(Rankings(standings.run)))
+    tables = dict(exports._tables(Rankings(synthetic(9, 15, 5, bags=40))))
     assert tables["means-auc"].headings[0] == "data set" and len(tables["means-auc"].rows) == 15
     tables["odd"] = Table(["name"], [[markup.removesuffix("名")], ["[a] *b"]])
     body = "".join(rf"\begin{{table}}{latex(t)}\end{{table}}\clearpage" for t in tables.values() if t.rows)
@@ -104,6 +104,26 @@ def test_a_users_file_is_replaced_only_with_force_and_an_earlier_export_goes(syn
     assert tmp_path / "survival-data-0.pdf" in results.export(tmp_path, force=True)
     synthetic(1, 1, 3, bags=30, tasks=["regression"]).export(tmp_path)
     assert not (tmp_path / "survival-data-0.pdf").exists()
+
+
+def test_the_tables_of_a_mixed_run_hold_each_data_set_once_whichever_metric_is_first(
+    mixed, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(exports, "_charts", lambda rankings: [])
+    for results in (mixed, mixed.with_metrics("c_index")):
+        results.export(tmp_path)
+        assert pd.read_csv(tmp_path / "leaderboard.csv")["dataset"].value_counts().tolist() == [3] * 4
+        pairs = pd.read_csv(tmp_path / "pairwise.csv").query("dataset != 'all'")
+        assert pairs["dataset"].value_counts().tolist() == [3] * 4
+
+
+def test_figures_that_several_processes_draw_each_get_their_own_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(vega, "_CHARTS_PER_WORKER", 2)
+    charts = {name: vega.Chart(name, [{"mark": "point", "title": name}]) for name in ("one", "two", "three")}
+    vega.save(charts, tmp_path)
+    for name in charts:
+        assert "".join(ElementTree.parse(tmp_path / f"{name}.svg").getroot().itertext()) == name
+        assert PdfReader(tmp_path / f"{name}.pdf").pages[0].extract_text().strip() == name
 
 
 def test_a_write_that_fails_leaves_the_old_file_alone(tmp_path):

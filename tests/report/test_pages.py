@@ -1,11 +1,7 @@
-"""The report, curve and history pages, in Chromium."""
+"""A run's report, in Chromium."""
 
 import io
-import math
 import re
-import shutil
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,87 +10,12 @@ import pytest
 from pypdf import PdfReader
 
 import milbench
-from milbench.analysis.curves import Condition, Curves, Target
-from milbench.data.files import write_text
-from milbench.findings import Results
-from milbench.learning.bounds import SampleBound
-from milbench.report.curve_page import write_curves
 from milbench.report.folder import write_outputs
 from milbench.results.outcome import Outcome
 
-PHONE = {"width": 360, "height": 740}
+from .browsing import PHONE, choose, drawn, marks, rows_of, text_faults
+
 SETTINGS = [f"my-long-learner:kernel=rbf,gamma=0.125,C={c},scaling=standard,iterations=500" for c in (1, 10)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page offline. The test fails if the page raises, opens a dialog or asks for any file."""
-    page, events = browser.new_page(offline=True, viewport={"width": 1200, "height": 800}), []
-    page.set_default_timeout(120_000)
-    page.on("pageerror", lambda error: events.append(error))
-    page.on("console", lambda message: message.type == "error" and events.append(message.text))
-    page.on("dialog", lambda dialog: (events.append(dialog), dialog.dismiss()))
-    page.on("request", lambda request: request.is_navigation_request() or events.append(request))
-
-    def open_page(source, viewport=None):
-        if viewport:
-            page.set_viewport_size(viewport)
-        page.goto((source.report(tmp_path) if isinstance(source, Results) else source).as_uri())
-        return drawn(page)
-
-    yield open_page
-    page.close()
-    assert events == []
-
-
-def drawn(page):
-    page.locator("body[aria-busy=false]").wait_for()
-    return page
-
-
-def choose(page, **choices):
-    for name, value in choices.items():
-        page.select_option(f"select[name={name}]", value)
-        drawn(page)
-
-
-def rows_of(page, section, table=0):
-    """The cells' texts, by heading."""
-    grid = page.locator(f"#{section} .scroll table").nth(table)
-    headings, *rows = grid.evaluate("t => [...t.rows].map(r => [...r.cells].map(c => c.textContent))")
-    return [dict(zip(headings, row, strict=True)) for row in rows]
-
-
-def marks(within, selector):
-    """The datum that Vega drew each mark from, with the mark's looks."""
-    return within.locator(selector).evaluate_all("""marks => marks.map(({__data__: item}) => (
-        {...(item.datum ?? item.items[0].datum), stroke: item.stroke, opacity: item.opacity,
-         fillOpacity: item.fillOpacity, shape: item.shape, left: item.x}))""")
-
-
-def text_faults(page):
-    """Texts in charts that overprint, leave their chart, or are too small to read."""
-    return page.evaluate("""[...document.querySelectorAll("svg")].flatMap((svg) => {
-      const frame = svg.getBoundingClientRect(), scale = frame.width / svg.viewBox.baseVal.width;
-      const texts = [...svg.querySelectorAll("text")]
-        .filter((text) => text.textContent && text.getAttribute("opacity") !== "0");
-      const boxes = texts.map((text) => text.getBoundingClientRect());
-      const hits = (a, b) => a.left + 2 < b.right && b.left + 2 < a.right
-        && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
-      return texts.filter((text, i) => boxes[i].left < frame.left - 1 || boxes[i].right > frame.right + 1
-        || scale * parseFloat(getComputedStyle(text).fontSize) < 11
-        || boxes.slice(0, i).some((box) => hits(box, boxes[i]))).map((text) => text.textContent);
-    })""")
 
 
 @pytest.fixture(scope="module")
@@ -371,68 +292,3 @@ def test_the_metric_is_plotted_against_each_swept_parameter(visit, tmp_path):
     dots = {(dot["name"], dot["x"]): dot["y"] for dot in marks(page, "#sweeps .mark-symbol path")}
     assert dots == pytest.approx(expected, rel=1e-5)
     assert page.locator("#sweeps svg").count() == 2
-
-
-def test_the_curve_page_shows_open_intervals_as_open_and_a_bound_without_a_constant(visit, tmp_path):
-    rows = [
-        ("boxes", learner, bags, trial, "ok", "", True, scale * (1 + trial / 10) / bags)
-        for learner, scale in (("quick", 4), ("slow", 400))
-        for bags in (10, 100, 1000)
-        for trial in range(3)
-    ]
-    trials = pd.DataFrame(
-        rows, columns=["dataset", "learner", "bags", "trial", "status", "message", "exact", "error"]
-    )
-    theorems = {
-        "quick": lambda *_: SampleBound("A", 2, 1, 2, 1e9),
-        "slow": lambda *_: SampleBound("B", 2, 6, 10),
-    }
-    provenance = {"command": "", "settings": {"seed": 0}, "versions": {}}
-    conditions = {"boxes": Condition(2, 2, True, True, None)}
-    for name in ("figures/boxes.svg", "trials.csv", "index.html"):  # as version 0.1.0 left them
-        write_text(tmp_path / name, "<title>Theory against practice · milbench</title>")
-    write_curves(Curves(trials, Target(0.1, 0.1), conditions, theorems, None, provenance), tmp_path)
-    assert not (tmp_path / "figures/boxes.svg").exists()
-    page = visit(tmp_path / "index.html", PHONE)
-    assert [row["bound"] for row in rows_of(page, "needed")] == ["1.0e+09", "O(d^2 r^6 (1/ε)^10)"]
-    shapes = [
-        (mark["label"], mark["shape"])
-        for mark in marks(page, "#needed .mark-symbol path")
-        if mark["shape"] != "circle"
-    ]
-    assert shapes == [("quick", "triangle-right"), ("slow", "triangle-right"), ("quick", "diamond")]
-    assert text_faults(page) == []
-
-
-@pytest.mark.parametrize("viewport", [None, PHONE])
-def test_the_history_of_40_commits_can_be_read_and_shows_ranges_and_gaps(visit, tmp_path, viewport):
-    from milbench.tracking.steps import Step
-    from milbench.tracking.stored import Commit, Curve, Point
-    from milbench.tracking.timeline import History
-
-    commits = [Commit(f"{n:02d}abcdef01", n + 3 * (n >= 20), "message") for n in range(40)]
-    curve = Curve("machine", "env", "bench", "mine", "fit_time", "musk1", "seconds")
-    points = [
-        Point(commit, math.nan if n == 30 else 0.02 + n / 1000, None) for n, commit in enumerate(commits)
-    ]
-    steps = [Step(curve, commits[n - 1], commits[n], 0.02, 0.04, "regression") for n in (10, 11, 12, 20)]
-    History({curve: points}, steps, []).report(tmp_path / "history.html")
-    page = visit(tmp_path / "history.html", viewport)
-    assert text_faults(page) == []
-    assert [(band["from"], band["x"]) for band in marks(page, ".mark-rect path")] == [
-        ("19abcdef", "20abcdef")
-    ]
-    assert page.locator(".role-mark.mark-rule line").count() == 3
-    assert page.locator(".mark-line path").get_attribute("d").count("M") == 2
-
-
-def test_the_report_does_not_import_scipy_stats():
-    code = "import sys, milbench.report.folder; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "scipy.stats" not in modules.split()
-
-
-def test_a_notebook_gets_a_table_and_no_script(awkward):
-    view = awkward._repr_html_()
-    assert view.count("<tr>") == 4
-    assert "<script" not in view

@@ -1,5 +1,7 @@
 import io
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -102,3 +104,15 @@ def test_tests_of_assumptions_get_verdicts_and_no_part_in_the_ranks(tmp_path):
     assert "did not learn" in shown(results)
     assert "did not learn (0.50, 0.50)" in results.report(tmp_path).read_text(encoding="utf-8")
     assert results.verdict().startswith("sil has the best accuracy on musk1")
+
+
+def test_the_report_does_not_import_scipy_stats():
+    code = "import sys, milbench.report.folder; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "scipy.stats" not in modules.split()
+
+
+def test_a_notebook_gets_a_table_and_no_script(awkward):
+    view = awkward._repr_html_()
+    assert view.count("<tr>") == 4
+    assert "<script" not in view
