@@ -11,7 +11,7 @@ from milbench_plugins.metrics.weights import mean, mean_of_known
 def _by_class(classes: Ints, weights: Floats, count: int) -> Floats:
     """The weight of each class, in each resample."""
     cells = count * np.arange(len(weights))[:, None] + classes
-    return np.bincount(cells.ravel(), weights.ravel(), count * len(weights)).reshape(-1, count)
+    return np.asarray(np.bincount(cells.ravel(), weights.ravel(), count * len(weights)).reshape(-1, count))
 
 
 def _counts(fold: Fold, weights: Floats) -> tuple[Floats, Floats, Floats]:
