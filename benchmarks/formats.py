@@ -2,8 +2,9 @@
 
     python benchmarks/formats.py [--commands] [--only WORD] [SHAPE ...]
 
-A time is the faster of two tries in one process, or one try of over a second. With --commands, each side is
-instead a process of its own, imports included: `milbench inspect` or `milbench convert` beside `python -c`.
+A time is the faster of two tries in one process, or one try of over half a second. With --commands, each side
+is instead a process of its own, imports included: `milbench inspect` or `milbench convert` beside `python
+-c`.
 """
 
 import argparse
@@ -56,7 +57,7 @@ READERS = {
     "MATLAB, cell of bags": ("cell.mat", "from scipy.io import loadmat; loadmat('cell.mat')"),
     "NPZ, converted": ("a.npz", "import numpy as np; dict(np.load('a.npz'))"),
     "NPZ, an id per row": ("rows.npz", "import numpy as np; dict(np.load('rows.npz'))"),
-    "svmlight": ("a.svm", "from sklearn.datasets import load_svmlight_file as f; f('a.svm', query_id=True)"),
+    "svmlight": ("a.svm", "from sklearn.datasets import load_svmlight_file as f; f('a.svm')"),
     "Three files": ("three", "import numpy as np; np.loadtxt('three/data.csv', delimiter=',')"),
     "Folder of .h5, two tables": (
         "h5:labels=[clinical.csv,slides.csv]",
@@ -143,6 +144,10 @@ def write_folders(bags, slides):
         np.savetxt(f"csv/{slide}.csv", bag, "%g", ",")
 
 
+def check_leaks(data):
+    refuse_label_features(data.refreshed())
+
+
 def jobs():
     """Each job's name, its call, the arguments of its command if it has one, and the floor's code."""
     for name, (source, floor) in READERS.items():
@@ -156,12 +161,10 @@ def jobs():
         )
     yield "inspect", partial(milbench.inspect, "a.npz"), "inspect a.npz", ROWS + "rows.min(0), rows.max(0)"
     data, frame = milbench.load("rich.csv", ignore=["site", "patient"]), pd.read_csv("a.csv")
-    yield (
-        "Leak checks",
-        lambda: refuse_label_features(data.refreshed()),
-        None,
-        ROWS + "rows.min(0), rows.max(0)",
-    )
+    first_rows = data.bags.instances[data.bags.offsets[:-1]]
+    of_bags = milbench.Dataset(data.bags.with_instances(first_rows[data.bags.owners]), data.labels)
+    for name, each in (("Leak checks", data), ("Leak checks, every feature constant in a bag", of_bags)):
+        yield name, partial(check_leaks, each), None, ROWS + "rows.min(0), rows.max(0)"
     floor = "pd.factorize(frame['bag']), np.ascontiguousarray(frame.iloc[:, 2:])"
     yield "DataFrame", partial(milbench.load, frame), None, partial(eval, floor, globals() | {"frame": frame})
 
@@ -174,7 +177,7 @@ def seconds(job):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
-        if times[0] > 1:
+        if times[0] > 0.5:
             break
     return min(times)
 

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from milbench.data.files import replacing
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -25,10 +27,11 @@ def unguard(text: str) -> str:
 
 
 def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
-    """Write the frame, without its index, as UTF-8. Floats keep every digit."""
+    """Write the frame, without its index, as UTF-8, whole or not at all. Floats keep every digit."""
     safe = frame.rename(columns=guard)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OSU":
             safe.isetitem(position, frame.iloc[:, position].map(guard))
-    # With CRLF as the line end, a cell that holds either character is quoted.
-    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\r\n")
+    with replacing(Path(path)) as draft:
+        # With CRLF as the line end, a cell that holds either character is quoted.
+        safe.to_csv(draft, index=False, encoding="utf-8", lineterminator="\r\n")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from milbench import InputError
-from milbench.toolkit import Ints, is_blank, label_key
+from milbench.toolkit import Ints, label_key
+from milbench_plugins.formats.tables.numbers import MISSING
 from milbench_plugins.formats.usual_names import bare_name
 
 PARTS = {
@@ -28,13 +29,15 @@ def is_split_name(name: str) -> bool:
 def splits_in_column(
     name: str, cells: Mapping[str, object], place: Callable[[str], str], optional: bool = False
 ) -> list[Parts]:
-    """One split from train, val and test, or a split for each fold. A bag whose cell is blank is unused.
+    """One split from train, val and test, or a split for each fold. A blank or NA leaves its bag unused.
 
     `cells` and `place` go by bag id. Where the column is `optional`, other values are folds only if its name
     says so: "set" and "subset" may mean something else.
     """
     texts = {bag: str(cell) for bag, cell in cells.items()}
-    distinct = [text for text in dict.fromkeys(texts.values()) if text != "None" and not is_blank(text)]
+    distinct = [
+        text for text in dict.fromkeys(texts.values()) if text != "None" and text.casefold() not in MISSING
+    ]
     if any(bare_name(text) in PARTS for text in distinct):
         part_of = {text: PARTS.get(bare_name(text), "") for text in distinct}
         for bag, text in texts.items():

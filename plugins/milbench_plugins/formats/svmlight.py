@@ -1,7 +1,7 @@
 """svmlight files whose lines start with `instance:bag:label`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,6 @@ class _Line(NamedTuple):
     instance: str | None
     bag: str
     label: str
-    pairs: str
     is_ended: bool
 
 
@@ -92,8 +91,9 @@ def _read(path: Path, encoding: str) -> tuple[list[_Line], Any]:
     """The lines, and a sparse matrix with a column for every index from 0."""
     source, lines, parts = _lines(path, encoding), [], []
     while batch := list(islice(source, BATCH_LINES)):
-        parts.append(_pairs(path, batch))
-        lines += [line._replace(pairs="") for line in batch]
+        starts, pairs = zip(*batch, strict=True)
+        parts.append(_pairs(path, starts, pairs))
+        lines += starts
     if not any(len(values) for values, _, _ in parts):
         raise InputError(f"{path} holds no features.")
     values, indices, counts = map(np.concatenate, zip(*parts, strict=True))
@@ -108,9 +108,11 @@ def _read(path: Path, encoding: str) -> tuple[list[_Line], Any]:
     return lines, matrix
 
 
-def _lines(path: Path, encoding: str) -> Iterator[_Line]:
+def _lines(path: Path, encoding: str) -> Iterator[tuple[_Line, str]]:
+    """Each line's start, and the text of its pairs."""
     for number, whole in enumerate(lines_of(path, encoding), 1):
-        if text := re.split(r"(?<!\S)#", whole)[0].strip() if "#" in whole else whole.strip():
+        before_comment = re.split(r"(?<!\S)#", whole)[0] if "#" in whole else whole
+        if text := before_comment.strip():
             if start := _MILL_START.match(text):
                 pairs = text[start.end() :].replace(",", " ").strip()
             elif start := _STARTS[0].match(text) or _STARTS[1].match(text):
@@ -121,12 +123,12 @@ def _lines(path: Path, encoding: str) -> Iterator[_Line]:
                     "instance:bag:label. Correct the line, or start it with # if it is a comment."
                 )
             instance = start.groupdict().get("instance")
-            yield _Line(number, instance, start["bag"], start["label"], pairs, whole.endswith("\n"))
+            yield _Line(number, instance, start["bag"], start["label"], whole.endswith("\n")), pairs
 
 
-def _pairs(path: Path, lines: list[_Line]) -> tuple[Floats, Ints, Ints]:
+def _pairs(path: Path, lines: Sequence[_Line], pairs: Sequence[str]) -> tuple[Floats, Ints, Ints]:
     """The values and indices on these lines, and how many each line has."""
-    by_line = pc.utf8_split_whitespace(pa.array([line.pairs or None for line in lines], pa.large_string()))
+    by_line = pc.utf8_split_whitespace(pa.array([text or None for text in pairs], pa.large_string()))
     counts = pc.list_value_length(by_line).fill_null(0).to_numpy()
     cells = by_line.flatten()
 

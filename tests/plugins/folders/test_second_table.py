@@ -90,3 +90,18 @@ def test_a_model_reads_svmlight_as_its_training_file_whatever_gave_the_labels(tm
     (tmp_path / "new.svm").write_text("0 qid:e 1:5\n")
     model = milbench.fit("majority", milbench.load(tmp_path / "train.svm", labels=LABELS))
     assert len(milbench.predict(model, tmp_path / "new.svm").bags) == 1
+
+
+@pytest.mark.parametrize(("index", "drop"), [("slide", True), ("slide", False), (["site", "slide"], True)])
+def test_a_frame_of_labels_may_have_the_bags_in_its_index(index, drop):
+    assert milbench.load(FEATURES, labels=LABELS.set_index(index, drop=drop)).labels.tolist() == [0, 1, 1, 0]
+
+
+def test_an_empty_frame_of_labels_says_so():
+    with pytest.raises(InputError, match="the DataFrame is empty"):
+        milbench.load(FEATURES, labels=LABELS[:0])
+
+
+def test_a_bag_whose_fold_is_na_is_unused_and_no_fold_of_its_own():
+    data = milbench.load(FEATURES, labels=LABELS.assign(fold=["1", "NA", "2", "2", "1"]))
+    assert [(train.tolist(), test.tolist()) for train, test in data.splits] == [([2, 3], [1]), ([1], [2, 3])]

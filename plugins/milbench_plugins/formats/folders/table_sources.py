@@ -15,7 +15,7 @@ from milbench_plugins.formats.split_columns import natural_order
 from milbench_plugins.formats.tables import is_parquet, is_workbook
 from milbench_plugins.formats.tables.batched import RecordTable
 from milbench_plugins.formats.tables.excel import SheetTable
-from milbench_plugins.formats.tables.frames import parquet_table
+from milbench_plugins.formats.tables.frames import FrameTable, parquet_table
 from milbench_plugins.formats.tables.header import clean
 from milbench_plugins.formats.tables.text import TextTable
 from milbench_plugins.formats.usual_names import bare_name
@@ -24,13 +24,13 @@ from milbench_plugins.formats.usual_names import bare_name
 def read_small_table(source: Any, named: Iterable[Any] = (), header: bool = True) -> SmallTable:
     """`named` are columns that the user has named, which help to tell the header from a title."""
     if isinstance(source, pd.DataFrame):
-        return table_of_frame("the DataFrame", source.reset_index() if source.index.name else source)
+        return _typed_table(FrameTable(source, "the DataFrame"))
     if source.is_dir():
         return _table_of_label_files(source)
     if source.suffix.lower() == ".npz":
         return _table_of_arrays(source)
     if is_parquet(source):
-        return SmallTable(str(source), _parquet_columns(source))
+        return _typed_table(parquet_table(source))
     names = [str(name) for name in named if name]
     table = SheetTable(source, header, names) if is_workbook(source) else TextTable(source, header, names)
     return SmallTable(str(source), _listed_labels(table) or _text_columns(table))
@@ -70,14 +70,14 @@ def _listed_labels(table: RecordTable) -> list[Column] | None:
     return columns
 
 
-def _parquet_columns(path: Path) -> list[Column]:
-    table = parquet_table(path)
-    columns = table.read([], range(len(table.heading.names)))[1]
-    places = [f"{path}, {table.place(row)}" for row in range(len(columns[0].codes))]
-    return [
+def _typed_table(table: FrameTable) -> SmallTable:
+    coded = table.read([], range(len(table.heading.names)))[1]
+    places = [f"{table.source}, {table.place(row)}" for row in range(len(coded[0].codes))]
+    columns = [
         Column(name, [str(cells.values[code]) for code in cells.codes.tolist()], places)
-        for name, cells in zip(table.heading.names, columns.values(), strict=True)
+        for name, cells in zip(table.heading.names, coded.values(), strict=True)
     ]
+    return SmallTable(table.source, columns)
 
 
 def table_of_frame(title: str, frame: pd.DataFrame) -> SmallTable:

@@ -37,7 +37,7 @@ def splits_in(grouping: Grouping, column: int, options: Options) -> list[tuple[t
     if len(cells.values) == 1 and not is_named:  # such as the file of one part
         return []
     rows = dict(zip(grouping.ids, grouping.first_rows.tolist(), strict=True))
-    values = np.array(["" if str(value).casefold() in MISSING else value for value in cells.values], object)
+    values = np.array(cells.values, object)
     splits = splits_in_column(
         table.heading.names[column],
         dict(zip(grouping.ids, values[cells.codes[grouping.first_rows]], strict=True)),
