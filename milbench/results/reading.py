@@ -103,5 +103,5 @@ def _metric(name: str, facts: Mapping[str, Any], registry: Registry) -> tuple[Me
             return found, Path(entry.plugin) in registry.files
         if facts["package"] == package_of(found):
             return found, True
-    limits = {key: tuple(facts[key]) for key in ("tasks", "bounds") if facts.get(key)}
+    limits: dict[str, Any] = {key: tuple(facts[key]) for key in ("tasks", "bounds") if facts.get(key)}
     return Metric(lambda _: math.nan, facts["higher_is_better"], **limits), False
