@@ -50,11 +50,9 @@ class Predictions:
         files = [bag_file] if self.instances is None else [bag_file, instance_file]
         check_outputs(files, inputs=self.inputs, force=force, is_own=is_predictions)
         self._remove_earlier(path)
-        with replacing(bag_file) as draft:
-            write_csv(self.bags, draft)
+        write_csv(self.bags, bag_file)
         if self.instances is not None:
-            with replacing(instance_file) as draft:
-                _write_instances(self.instances, draft)
+            _write_instances(self.instances, instance_file)
         return files
 
     @property
@@ -96,7 +94,7 @@ def _write_instances(frame: pd.DataFrame, path: Path) -> None:
     options = pyarrow.csv.WriteOptions(
         include_header=False, quoting_style="needed" if needs_quotes else "none"
     )
-    with path.open("wb") as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         frame.head(0).to_csv(file, index=False, lineterminator="\n")
         pyarrow.csv.write_csv(pa.table(columns), file, options)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from milbench.analysis.curves import Curves
 from milbench.data.files import OutputFolder, is_page
+from milbench.data.spreadsheet import write_csv
 from milbench.report.curve_figures import figures
 from milbench.report.curve_tables import headline, tables
-from milbench.report.folder import write_frame
 from milbench.report.page import Payload, write_page
 from milbench.report.vega import figure_files, save
 
@@ -30,7 +30,7 @@ def write_curves(curves: Curves, folder: Path, force: bool = False) -> None:
     pictures = replace(outputs, path=folder / "figures")
     with pictures.writing(figure_files(charts)), outputs.writing(["index.html", *_TABLES]):
         for name, frame in zip(_TABLES, frames, strict=True):
-            write_frame(frame, folder / name)
+            write_csv(frame, folder / name)
         for name in figure_files(_FIGURES - set(charts)):  # Version 0.1.0 kept no list of its figures.
             if outputs.is_own and outputs.is_own(pictures.path / name):
                 (pictures.path / name).unlink(missing_ok=True)

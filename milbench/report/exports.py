@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from milbench.analysis import frames
 from milbench.data.files import write_text
+from milbench.data.spreadsheet import write_csv
 from milbench.report import boards, charts, fits, sweeps
-from milbench.report.folder import exports_folder, write_frame
+from milbench.report.folder import exports_folder
 from milbench.report.markup import latex, markdown, markdown_text
 from milbench.report.pairs import data_pairs
 from milbench.report.rankings import Rankings
@@ -40,7 +41,7 @@ def write_exports(run: Run, metric: str | None, folder: Path, force: bool = Fals
     names = [*tables, *texts, *figure_files(figures)]
     with exports_folder(folder, force).writing(names):
         for name, frame in tables.items():
-            write_frame(frame, folder / name)
+            write_csv(frame, folder / name)
         for name, text in texts.items():
             write_text(folder / name, text)
         save(figures, folder)

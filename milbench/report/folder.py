@@ -38,7 +38,7 @@ def write_outputs(
             set_aside_unlisted_exports(folder)
             exports_folder(folder / EXPORTS, inputs=inputs).clear()
         for name, table in tables.items():
-            write_frame(table, folder / name)
+            write_csv(table, folder / name)
         if INSTANCES in others:
             _write_instances(run, folder / INSTANCES)
         write_report(run, None, folder / PAGE, force=True)  # It has been checked with the others.
@@ -71,11 +71,6 @@ def set_aside_unlisted_exports(folder: Path) -> None:
     if has_exports and not exports.listing.exists():
         names = (folder / f"{EXPORTS}-earlier-{number}" for number in count(1))
         exports.path.rename(next(name for name in names if not name.exists()))
-
-
-def write_frame(frame: pd.DataFrame, path: Path) -> None:
-    with replacing(path) as draft:
-        write_csv(frame, draft)
 
 
 def _instances_by_fold(run: Run) -> Iterator[pd.DataFrame]:

@@ -67,9 +67,9 @@ class Table:
         return [any(row[i].value is not None for row in self.rows) for i in range(len(self.headings))]
 
 
-def number(value: float, style: str = ".3f", tone: Tone = "", hint: str = "") -> Cell:
+def number(value: float, style: str = ".3f", tone: Tone = "") -> Cell:
     """A cell for a number in this format, or a dash for NaN."""
-    return Cell("" if math.isnan(value) else format(value, style), float(value), tone, hint).or_dash()
+    return Cell("" if math.isnan(value) else format(value, style), float(value), tone).or_dash()
 
 
 def one_line(text: str) -> str:

@@ -20,9 +20,9 @@ _MOST_BOARDS, _MOST_ROWS = 10, 200
 """Past both, only the ranking across the data sets is printed."""
 
 
-def show(run: Run, console: Console, metric: str | None = None) -> None:
+def show(run: Run, console: Console) -> None:
     """The leaderboards, the verdict, and what went wrong."""
-    rankings = Rankings(run, metric)
+    rankings = Rankings(run)
     count = len(rankings.test_sets)
     floods = count > _MOST_BOARDS and count * len(run.learners) > _MOST_ROWS
     if floods:
