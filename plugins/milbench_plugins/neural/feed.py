@@ -27,16 +27,20 @@ class Feed:
         self._room = min(KEPT_BYTES, free_memory() / 8)
 
     def batch(
-        self, positions: Ints, chosen: Sequence[Ints] | None = None, log_counts: Array | None = None
+        self,
+        positions: Ints,
+        chosen: Sequence[Ints] | None = None,
+        log_counts: Array | None = None,
+        writable: bool = False,
     ) -> Batch:
-        """These bags or, with `chosen`, only those rows of each."""
+        """These bags or, with `chosen`, only those rows of each. A `writable` batch is never a kept bag."""
         choices = list(zip_longest(positions.tolist(), chosen or ()))
         sizes = self.bags.sizes[positions] if chosen is None else np.array([len(rows) for rows in chosen])
         if self.bags.is_sparse:
             instances = self._sparse(positions, chosen)
         else:
             parts = [self._dense(bag, rows) for bag, rows in choices]
-            instances = parts[0] if len(parts) == 1 else torch.cat(parts)
+            instances = parts[0] if len(parts) == 1 and not writable else torch.cat(parts)
         return Batch.of(
             instances, sizes, self.device, [self._side(*choice) for choice in choices], log_counts
         )

@@ -11,7 +11,9 @@ from milbench.toolkit import Ints
 from milbench_plugins.neural.batches import Batch
 from milbench_plugins.neural.objectives import Objective
 
-_MASKS = 256
+_MASKS = 64
+_MANY_ROWS = 256
+"""Where bags average so many instances, those share their dropout masks."""
 _SHARPNESS = 2.0
 """In mi-Net's gradient, an instance weighs exp(-this x the amount by which its logit trails the best)."""
 
@@ -57,10 +59,16 @@ class PoolingNetwork(Network):
         self.dropout = dropout
 
     def embed(self, batch: Batch) -> Tensor:
-        """A row per instance. In bfloat16 some spare rows follow, which `_real` takes off again."""
+        """A row per instance. In bfloat16 some spare rows follow, which `_real` takes off again.
+
+        Training may overwrite the batch's instances.
+        """
         rows = batch.instances
         if self.training and self.dropout:
-            rows = dropped(rows, self.dropout, few_masks=len(rows) > _MASKS * (len(batch.offsets) - 1))
+            if rows.is_sparse or len(rows) < _MANY_ROWS * (len(batch.offsets) - 1):
+                rows = dropped(rows, self.dropout)
+            else:
+                _drop_in_place(rows, self.dropout)
         if rows.dtype == torch.bfloat16:
             rows = _rounded_up(rows)
         for layer in self.layers:
@@ -142,20 +150,22 @@ class AttentionNetwork(PoolingNetwork):
         return _real(self.relevance(inner), batch)
 
 
-def dropped(rows: Tensor, rate: float, few_masks: bool = False) -> Tensor:
-    """Dropout, several times as fast on a CPU as PyTorch's own, and for sparse rows too.
-
-    With `few_masks`, each row takes one of `_MASKS` masks. A mask for each would cost as much as a layer.
-    """
+def dropped(rows: Tensor, rate: float) -> Tensor:
+    """Dropout, several times as fast on a CPU as PyTorch's own, and for sparse rows too."""
     if rows.is_sparse:
         kept = dropped(rows.values(), rate)
         return torch.sparse_coo_tensor(
             rows.indices(), kept, rows.shape, is_coalesced=True, check_invariants=False
         )
-    if few_masks:
-        masks = torch.rand_like(rows[:_MASKS]).ge_(rate).div_(1 - rate)
-        return masks.index_select(0, torch.randint(_MASKS, (len(rows),), device=rows.device)).mul_(rows)
     return torch.rand_like(rows).ge_(rate).mul_(rows).div_(1 - rate)
+
+
+def _drop_in_place(rows: Tensor, rate: float) -> None:
+    """The rows take `_MASKS` masks in turn. On large bags, a mask for each would cost as much as a layer."""
+    masks = torch.rand_like(rows[:_MASKS]).ge_(rate).div_(1 - rate)
+    whole = len(rows) // _MASKS * _MASKS
+    rows[:whole].view(-1, *masks.shape).mul_(masks)
+    rows[whole:].mul_(masks[: len(rows) - whole])
 
 
 def _rounded_up(rows: Tensor) -> Tensor:

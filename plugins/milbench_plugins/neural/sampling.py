@@ -8,8 +8,9 @@ from milbench_plugins.neural.batches import Batch
 from milbench_plugins.neural.feed import Feed
 from milbench_plugins.neural.networks import Network
 
-VISITS_PER_SCORING = 3
-"""All of a bag's instances are scored at one of so many visits. In between, those scores choose."""
+FIRST_WAIT, LONGEST_WAIT = 3, 12
+"""The visits to a bag from one scoring of all its instances to the next. In between, those scores choose.
+The wait grows, since the ranking changes less as the network settles."""
 
 
 class Sampler:
@@ -24,15 +25,16 @@ class Sampler:
         self.feed, self.cap, self.focus, self.rng = feed, cap, focus, rng
         self.is_focusing = False
         self._visits = np.zeros(len(feed.bags), dtype=np.int64)
+        self._next_scoring = np.zeros(len(feed.bags), dtype=np.int64)
         self._importance: dict[int, Floats] = {}
 
     def batch(self, positions: Ints, network: Network) -> Batch:
         largest = self.feed.bags.sizes[positions].max()
         limits = (self.cap, self.focus if self.is_focusing else None)
         if all(limit is None or largest <= limit for limit in limits):
-            return self.feed.batch(positions)
+            return self.feed.batch(positions, writable=True)
         chosen, log_counts = zip(*(self._choose(bag, network) for bag in positions.tolist()), strict=True)
-        return self.feed.batch(positions, chosen, np.concatenate(log_counts))
+        return self.feed.batch(positions, chosen, np.concatenate(log_counts), writable=True)
 
     def _choose(self, bag: int, network: Network) -> tuple[Ints, Floats]:
         rows: Ints = np.arange(self.feed.bags.sizes[bag])
@@ -48,7 +50,8 @@ class Sampler:
 
     @torch.no_grad()
     def _importance_in(self, bag: int, network: Network) -> Floats:
-        if self._visits[bag] % VISITS_PER_SCORING == 0:
+        if self._visits[bag] == self._next_scoring[bag]:
+            self._next_scoring[bag] += min(FIRST_WAIT + self._visits[bag], LONGEST_WAIT)
             self._importance[bag] = network.eval().importance(self.feed.batch(np.array([bag]))).cpu().numpy()
             network.train()
         self._visits[bag] += 1

@@ -72,3 +72,16 @@ def test_a_search_in_large_bags_is_not_given_up_early():
     learner.fit(np.random.default_rng(0).normal(size=(20, 100, 2)), np.arange(20) % 2)
     assert len(learner.held_out_losses_) >= training.SEARCH_EPOCHS
     assert learner.facts_["did_not_learn"]
+
+
+@pytest.mark.parametrize("positions", [[0], [0, 1]])
+def test_dropout_on_large_bags_has_its_rate_and_leaves_the_kept_bags_whole(positions):
+    torch.manual_seed(0)
+    feed, positions = Feed(DATA.bags, np.copy, torch.float32, CPU), np.array(positions)
+    network = InstanceNetwork(12, 1, [8], 0.25)
+    batch = Sampler(feed, None, None, np.random.default_rng(0)).batch(positions, network)
+    network(batch)
+    given, seen = DATA.bags[positions].instances, batch.instances.numpy()
+    assert np.mean(seen == 0) == pytest.approx(0.25, abs=0.05)
+    np.testing.assert_allclose(seen[seen != 0], given[seen != 0] / 0.75, rtol=1e-6)
+    np.testing.assert_array_equal(feed.batch(positions).instances, given)
