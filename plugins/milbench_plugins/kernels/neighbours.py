@@ -66,13 +66,24 @@ def nearest_bags(bags: Bags, training: Bags, forest: list[Tree], count: int) -> 
 
     The 1 keeps a distance of 0 among the stored entries.
     """
+    count = min(count, len(training))
     squares, found = np.full((len(bags), count), np.inf), np.full((len(bags), count), -1)
+    farthest = np.full(len(bags), np.inf)
+    if bags is training:  # Each is its own nearest bag, and is not looked for.
+        squares[:, 0], found[:, 0] = 0, np.arange(len(bags))
     for tree in forest:
         for rows, leaf in tree.routed(bags.instances):
             tile = squared_distances(bags.instances[rows], training.instances[leaf])
-            owners, tile = _least_by_bag(tile, bags.owners[rows], axis=0)
+            if bags is training:
+                tile[bags.owners[rows, None] == training.owners[leaf]] = np.inf
+            # Soon most instances come no nearer to any bag than those that their own bag has found.
+            is_nearer = tile.min(axis=1) < farthest[bags.owners[rows]]
+            if not is_nearer.any():
+                continue
+            owners, tile = _least_by_bag(tile[is_nearer], bags.owners[rows[is_nearer]], axis=0)
             others, tile = _least_by_bag(tile, training.owners[leaf], axis=1)
             squares[owners], found[owners] = _merged(squares[owners], found[owners], tile, others)
+            farthest[owners] = squares[owners].max(axis=1)
     rows, places = np.nonzero(np.isfinite(squares))
     return csr_array((1 + squares[rows, places], (rows, found[rows, places])), (len(bags), len(training)))
 
