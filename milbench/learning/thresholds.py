@@ -12,26 +12,27 @@ from milbench.learning import contract
 _MOST_CUTS = 500
 
 
-def _balanced_accuracy(labels: Ints, predictions: Ints) -> float:
-    return float(predictions[labels == 1].mean() + 1 - predictions[labels == 0].mean()) / 2
-
-
 def choose_threshold(
-    labels: Ints, scores: Floats, quality: Callable[[Ints, Ints], float] = _balanced_accuracy
+    labels: Ints, scores: Floats, quality: Callable[[Ints, Ints], float] | None = None
 ) -> float:
     """The cut at which `scores > cut` best gives the labels 0 and 1; 0 where the scores can tell nothing.
 
-    `quality` takes labels and predictions. The cut lies halfway between two scores, and of cuts that are
-    equally good, the middle one is taken.
+    `quality` takes labels and predictions, and is by default the balanced accuracy. The cut lies halfway
+    between two scores, and of cuts that are equally good, the middle one is taken.
     """
     values, ranks = np.unique(scores, return_inverse=True)
     if len(values) < 2 or np.ptp(labels) == 0:
         return 0.0
     # Moving a cut past bags of one class only gains or only loses, so the best lies where the class changes.
-    shares = np.bincount(ranks, weights=labels) / np.bincount(ranks)
+    positives, counts = np.bincount(ranks, weights=labels), np.bincount(ranks)
+    shares = positives / counts
     changes = np.flatnonzero((shares[:-1] != shares[1:]) | (shares[1:] % 1 > 0))
     changes = changes[:: -(-len(changes) // _MOST_CUTS)]
-    qualities = np.array([quality(labels, (ranks > rank).astype(np.int64)) for rank in changes])
+    if quality is None:
+        missed, rejected = (side.cumsum()[changes] / side.sum() for side in (positives, counts - positives))
+        qualities = (1 - missed + rejected) / 2
+    else:
+        qualities = np.array([quality(labels, (ranks > rank).astype(np.int64)) for rank in changes])
     qualities = np.nan_to_num(qualities.round(12), nan=-np.inf)
     best = changes[qualities == qualities.max()]
     low, high = values[best[len(best) // 2] :][:2]
