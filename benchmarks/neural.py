@@ -21,7 +21,7 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import milbench
-from milbench.execution.memory import private_mb
+from milbench.foreign.system import private_mb
 
 WIDTH, SEPARATION = 512, 8.0
 EPOCHS = 20

@@ -8,6 +8,7 @@ from milbench.arrays import Array, Floats
 from milbench.data.bags import Bags
 from milbench.learning import contract
 from milbench.learning.base import BagClassifier
+from milbench.learning.chances import scores_give_chances
 from milbench.learning.wrapping import Wrapper
 from milbench.tasks.base import Task
 from milbench.tasks.classification import CLASSIFICATION
@@ -47,8 +48,12 @@ def answers_of(
         outputs = offered
     if method == "predict_proba":
         probabilities = contract.as_probabilities(outputs)
+    elif not with_probabilities:
+        probabilities = None
+    elif scores_give_chances(learner):
+        probabilities = learner.chances_from(outputs)
     else:
-        probabilities = contract.bag_probabilities(learner, bags, n_classes) if with_probabilities else None
+        probabilities = contract.bag_probabilities(learner, bags, n_classes)
     return Answers(predictions, contract.as_scores(outputs, method), probabilities)
 
 

@@ -30,6 +30,10 @@ from milbench.errors import need_module as need_module
 from milbench.errors import suggestion as suggestion
 from milbench.learning.boxes import all_space as all_space
 from milbench.learning.boxes import empty_box as empty_box
+from milbench.learning.chances import LogOddsClassifier as LogOddsClassifier
+from milbench.learning.chances import chances_from_log_odds as chances_from_log_odds
+from milbench.learning.chances import class_chances as class_chances
+from milbench.learning.chances import only_for_classes as only_for_classes
 from milbench.learning.contract import seed_learner as seed_learner
 from milbench.learning.described import DescribingClassifier as DescribingClassifier
 from milbench.learning.described import head_targets as head_targets
@@ -88,14 +92,11 @@ from milbench.toolkit.distances import set_kernel as set_kernel
 from milbench.toolkit.distances import within_bags as within_bags
 from milbench.toolkit.heads import HEADED_TASKS as HEADED_TASKS
 from milbench.toolkit.heads import Machine as Machine
-from milbench.toolkit.heads import chances_from_log_odds as chances_from_log_odds
-from milbench.toolkit.heads import class_chances as class_chances
 from milbench.toolkit.heads import estimator_head as estimator_head
 from milbench.toolkit.heads import feature_head as feature_head
 from milbench.toolkit.heads import gram_head as gram_head
 from milbench.toolkit.heads import kernel_head as kernel_head
 from milbench.toolkit.heads import linear_head as linear_head
-from milbench.toolkit.heads import only_for_classes as only_for_classes
 from milbench.toolkit.landmarks import CANDIDATES_PER_LANDMARK as CANDIDATES_PER_LANDMARK
 from milbench.toolkit.landmarks import EXACT_BAGS as EXACT_BAGS
 from milbench.toolkit.landmarks import EXACT_INSTANCES as EXACT_INSTANCES

@@ -4,16 +4,13 @@ Two classes are told apart by a score above 0. Values and grades are learnt by l
 by Cox's model, whose risks average 0 on the training rows. `C` is the cost of a training error.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import expit
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
-from sklearn.utils.metaestimators import available_if
 
 from milbench.arrays import Array, Floats, Matrix
 from milbench.learning.estimators import LINEAR_NAMES, new_estimator, with_cost
@@ -27,7 +24,6 @@ from milbench.toolkit.pairs import Kernel, kernel_matrix, kernel_sums
 
 HEADED_TASKS = ("classification", "regression", "ordinal", "survival")
 """The tasks that there are heads for, as `Capabilities` takes them."""
-_Method = TypeVar("_Method")
 _COX_PENALTY = 50
 """A survival time says less about a bag than a measurement does, so the same C regularises more."""
 
@@ -125,14 +121,20 @@ def gram_head(gram: Floats, targets: Array, task: Task, C: float) -> Linear:
     return Linear(for_targets - bias * for_ones, bias)
 
 
-def feature_head(features: Floats, targets: Array, task: Task, C: float) -> Linear:
+def feature_head(
+    features: Floats, targets: Array, task: Task, C: float, missed: Floats | float = 0
+) -> Linear:
     """`gram_head` for the kernel `features @ features.T`, in a time that grows only as the rows do.
 
-    It has a weight for each column. On more than `EXACT_BAGS` rows the SVM's hinge loss is squared.
+    It has a weight for each column. On more than `EXACT_BAGS` rows the SVM's hinge loss is squared. Where
+    rows are few enough to form the kernel, `missed` is added to its diagonal: the part of each row's true
+    squared length that approximate features lack. The exact model uses that part as slack.
     """
     if len(features) <= (EXACT_BAGS if task == CLASSIFICATION else features.shape[1]):
         rows = features.astype(np.float64, copy=False)
-        duals, bias = gram_head(rows @ rows.T, targets, task, C)
+        gram = rows @ rows.T
+        gram[np.diag_indices_from(gram)] += missed
+        duals, bias = gram_head(gram, targets, task, C)
         return Linear(duals @ rows, bias)
     if task == CLASSIFICATION:
         return penalised_fit(features, SquaredHinge(targets), 2 / C)
@@ -159,25 +161,6 @@ def kernel_head(
     need_memory(8 * len(targets) ** 2, f"A kernel on {len(targets):,} bags", "Use landmarks=auto.")
     weights, bias = gram_head(kernel_matrix(table, table, kernel), targets, task, C)
     return Machine(table[weights != 0], kernel, weights[weights != 0], bias)
-
-
-def only_for_classes(condition: Callable[[Any], bool] = lambda learner: True) -> Callable[[_Method], _Method]:
-    """A learner has this method, such as `predict_proba`, only if it classifies and meets `condition`."""
-    decorator = available_if(lambda learner: learner.task == CLASSIFICATION.name and condition(learner))
-    return cast(Callable[[_Method], _Method], decorator)
-
-
-def chances_from_log_odds(log_odds: Floats) -> Floats:
-    """A column for each class, from one score per bag or from a score for each class against the rest."""
-    both = np.column_stack([-log_odds, log_odds]) if log_odds.ndim == 1 else log_odds
-    return class_chances(expit(both))
-
-
-def class_chances(against_rest: Floats) -> Floats:
-    """Rows that sum to 1, from a column for each class against the rest, or one for the positive class."""
-    chances = np.hstack([1 - against_rest, against_rest]) if against_rest.shape[1] == 1 else against_rest
-    chances = np.maximum(chances, np.finfo(np.float64).tiny)
-    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
 
 def _fitted_svm(table: Matrix, labels: Array, **settings: Any) -> Any:

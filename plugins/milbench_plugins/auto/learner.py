@@ -1,7 +1,5 @@
 """`auto`."""
 
-from typing import Any
-
 import numpy as np
 
 from milbench import Bags, Capabilities, InstanceClassifier
@@ -12,12 +10,11 @@ from milbench.toolkit import (
     Array,
     Floats,
     Ints,
+    LogOddsClassifier,
     Task,
-    chances_from_log_odds,
     head_targets,
     held_out,
     inner_folds,
-    only_for_classes,
     seed_learner,
     task_named,
 )
@@ -33,7 +30,7 @@ _LEADING_SHARE = 0.5
 """A witness search with this much of the weight needs no help with instance scores."""
 
 
-class Auto(InstanceClassifier):
+class Auto(InstanceClassifier, LogOddsClassifier):
     """A weighted sum of shipped learners, for real data with no tuning (milbench's own method).
 
     The members are set kernels, bag dissimilarities, MILES, kernels and trees on bag statistics, trees on
@@ -84,11 +81,6 @@ class Auto(InstanceClassifier):
         return _sum(
             [(np.concatenate(self.members_[n].instance_scores(bags)), factors[n]) for n in scoring], 0
         )
-
-    @only_for_classes()
-    def predict_proba(self, bags: Any) -> Floats:
-        """Each bag's chance of each class in `classes_`."""
-        return chances_from_log_odds(self.decision_function(bags))
 
     def _blends(
         self, members: dict[str, Member], bags: Bags, labels: Array, groups: Ints | None

@@ -14,9 +14,9 @@ from milbench.toolkit import (
     Array,
     Floats,
     Ints,
+    LogOddsClassifier,
     as_bags,
     bag_sum,
-    chances_from_log_odds,
     cluster_centres,
     fair_shares,
     feature_head,
@@ -24,7 +24,6 @@ from milbench.toolkit import (
     kernel_head,
     linear_head,
     nearest_distances,
-    only_for_classes,
     thinned,
 )
 from milbench_plugins.kernels.comparing import (
@@ -51,7 +50,7 @@ class Standardised(NamedTuple):
         return np.asarray(self.model.decision_function((table - self.mean) / self.spread))
 
 
-class MInD(ComparingClassifier, InstanceClassifier):
+class MInD(ComparingClassifier, InstanceClassifier, LogOddsClassifier):
     """Classifies a bag by its distance to each training bag (Cheplygina, Tax and Loog 2015).
 
     That distance is the mean, over the bag's instances, of the distance (or its square, with `squared`) to
@@ -137,10 +136,8 @@ class MInD(ComparingClassifier, InstanceClassifier):
     def score_block(self, bags: Bags) -> Floats:
         return self.score_table(self.heads_, self._table(bags, np.dtype(np.float64)))
 
-    @only_for_classes(lambda self: self.base == "logistic")
-    def predict_proba(self, bags: Any) -> Floats:
-        """The logistic regression's chance of each class in `classes_`."""
-        return chances_from_log_odds(self.decision_function(bags))
+    def scores_are_log_odds(self) -> bool:
+        return self.base == "logistic"
 
     def _outlines(self, prototypes: Bags, landmarks: int, dtype: np.dtype[Any]) -> Bags:
         """Each bag as the centres of so many clusters as are its share of the landmarks."""

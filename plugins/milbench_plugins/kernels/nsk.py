@@ -98,7 +98,11 @@ class NormalisedSetKernel(ComparingClassifier, InstanceClassifier):
         return None if self.space_ else train
 
     def fit_head(self, table: Floats, labels: Array) -> Linear:
-        return (feature_head if self.space_ else gram_head)(table, labels, self.rules, self.C)
+        if not self.space_:
+            return gram_head(table, labels, self.rules, self.C)
+        squares = np.vecdot(table, table)
+        missed = np.where(squares > 0, np.maximum(1 - squares, 0), 0) if self._to_length_one else 0
+        return feature_head(table, labels, self.rules, self.C, missed)
 
     def score_instances(self, bags: Bags) -> Floats:
         return self._terms(bags) + stacked(self.heads_).bias

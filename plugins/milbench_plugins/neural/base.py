@@ -20,14 +20,13 @@ from milbench.toolkit import (
     Array,
     Floats,
     Ints,
+    LogOddsClassifier,
     Matrix,
     Range,
     Scaler,
     as_bags,
-    chances_from_log_odds,
     check_value,
     inner_folds,
-    only_for_classes,
 )
 from milbench_plugins.neural import devices
 from milbench_plugins.neural.batches import BATCH_INSTANCES, Batch, as_tensor, scoring_blocks, sides_of
@@ -43,7 +42,7 @@ LARGE_BAG = 256
 """Bags are large when they average more instances than this."""
 
 
-class NeuralLearner(InstanceClassifier):
+class NeuralLearner(InstanceClassifier, LogOddsClassifier):
     """A subclass writes `build`, and a constructor that gives these parameters their defaults."""
 
     allowed: Mapping[str, Sequence[Any]] = {
@@ -200,13 +199,10 @@ class NeuralLearner(InstanceClassifier):
         scale, shift = self.units_
         return outputs * scale + shift
 
-    @only_for_classes()
-    def predict_proba(self, bags: Any) -> Floats:
-        """Each bag's chance of each class in `classes_`."""
-        logits = self.decision_function(bags)
-        if logits.ndim == 1 or self.per_class_:
-            return chances_from_log_odds(logits)
-        return np.asarray(softmax(logits, axis=1))
+    def chances_from(self, scores: Floats) -> Floats:
+        if scores.ndim == 1 or self.per_class_:
+            return super().chances_from(scores)
+        return np.asarray(softmax(scores, axis=1))
 
     def has_attention(self) -> bool:
         return False

@@ -1,7 +1,5 @@
 """`witness-search`."""
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import nnls
 from scipy.special import softmax
@@ -17,9 +15,9 @@ from milbench.toolkit import (
     Array,
     Floats,
     Ints,
+    LogOddsClassifier,
     as_numbers,
     inner_folds,
-    only_for_classes,
     with_cost,
 )
 from milbench_plugins.witness_search.probes import soft_maxima
@@ -31,7 +29,7 @@ _LEAST_SLOPE = 0.01
 """A probe that seems worse than chance was unlucky. It keeps its order, and stays near the constant."""
 
 
-class WitnessSearch(InstanceClassifier):
+class WitnessSearch(InstanceClassifier, LogOddsClassifier):
     """Searches large bags for the few instances that carry the label (milbench's own method).
 
     `starts` linear probes start at the most unusual instances of the positive bags, and move towards what
@@ -92,11 +90,8 @@ class WitnessSearch(InstanceClassifier):
         """Each instance as a bag of its own."""
         return self._outputs(self._projections(bags))
 
-    @only_for_classes()
-    def predict_proba(self, bags: Any) -> Floats:
-        """Each bag's chance of each class in `classes_`."""
-        odds = self.decision_function(bags)
-        return np.asarray(softmax(np.column_stack([0 * odds, odds]) if odds.ndim == 1 else odds, axis=1))
+    def chances_from(self, scores: Floats) -> Floats:
+        return super().chances_from(scores) if scores.ndim == 1 else np.asarray(softmax(scores, axis=1))
 
     def _projections(self, bags: Bags) -> Floats:
         parts = [

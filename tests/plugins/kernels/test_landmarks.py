@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
 
 import milbench
 from milbench.toolkit.distances import minimal_distances
@@ -112,3 +113,15 @@ def test_landmarks_cover_a_rare_kind_of_row():
 def test_fair_shares_have_the_greatest_limit_that_fits(sizes, total):
     limit = max(limit for limit in range(1, 31) if np.minimum(sizes, limit).sum() <= total)
     assert fair_shares(np.array(sizes), total).tolist() == np.minimum(sizes, limit).tolist()
+
+
+def test_what_the_landmarks_miss_of_a_bag_is_slack_as_it_is_in_the_exact_kernel():
+    bags, labels = DATA.bags[:60], DATA.labels[:60]
+    model = milbench.learner("mi-graph", landmarks=8).fit(bags, labels)
+    table = model.describe_training(bags)
+    gram = table @ table.T
+    assert gram.diagonal().mean() < 0.9
+    np.fill_diagonal(gram, 1)
+    svm = SVC(kernel="precomputed", C=10, tol=1e-6).fit(gram, labels)
+    expected = svm.decision_function(table @ table.T)
+    np.testing.assert_allclose(model.decision_function(bags), expected, atol=1e-3)
