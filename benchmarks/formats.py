@@ -2,7 +2,7 @@
 
     python benchmarks/formats.py [--commands] [--only WORD] [SHAPE ...]
 
-A time is the faster of two tries in one process, or one try of over half a second. With --commands, each side
+A time is the faster of two tries in one process, or one try of over three seconds. With --commands, each side
 is instead a process of its own, imports included: `milbench inspect` or `milbench convert` beside `python
 -c`.
 """
@@ -177,7 +177,7 @@ def seconds(job):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
-        if times[0] > 0.5:
+        if times[0] > 3:
             break
     return min(times)
 

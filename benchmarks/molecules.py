@@ -1,6 +1,7 @@
 """Seconds to read a ChEMBL set as bags, beside a plain RDKit loop with like chemistry on one core."""
 
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -38,15 +39,24 @@ def seconds(job: Callable[[], object]) -> float:
 
 def main() -> None:
     known = milbench.load("chembl238").bag_ids
-    print("| Molecules | Plain loop | First time | From the cache |\n|---|--:|--:|--:|")
+    print("| Molecules | Plain loop | First time | From the cache | `milbench inspect`, first time |")
+    print("|---|--:|--:|--:|--:|")
     for instances, plain, count in (
+        ("fragments", plain_fragments, 50),
         ("fragments", plain_fragments, 1000),
-        ("conformers", plain_conformers, 100),
+        ("conformers", plain_conformers, 64),
     ):
         table = pd.DataFrame({"smiles": known[:count]})
         load = partial(milbench.load, table, instances=instances, labelled=False)
         with tempfile.TemporaryDirectory() as os.environ["MILBENCH_CACHE"]:
             times = [seconds(job) for job in (partial(plain, known[:count]), load, load)]
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["MILBENCH_CACHE"] = folder
+            table.to_csv(f"{folder}/a.csv", index=False)
+            command = ["milbench", "inspect", f"a.csv:instances={instances},labelled=false"]
+            times.append(
+                seconds(partial(subprocess.run, command, cwd=folder, capture_output=True, check=True))
+            )
         print(f"| {count:,} as {instances} | {' | '.join(f'{time:.2f}' for time in times)} |")
 
 

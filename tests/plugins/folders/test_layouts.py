@@ -248,6 +248,12 @@ def test_a_third_coordinate_is_no_feature_in_a_slides_file_either(tmp_path):
     assert (data.feature_names, data.bags.coordinates.tolist()) == (["a"], [[1, 2, 3]])
 
 
+def test_a_row_of_totals_in_a_slides_file_is_no_instance(tmp_path):
+    (tmp_path / "s.csv").write_text("tile,a,b\nt1,1,2\nt2,3,4\nTotal,4,6\n")
+    with pytest.raises(InputError, match=r'line 4, column "tile": "Total" looks like a row of totals'):
+        milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False)
+
+
 def test_pandas_header_above_two_features_is_no_instance(tmp_path):
     pd.DataFrame([[0.5, 2.5]]).to_csv(tmp_path / "s.csv", index=False)
     assert milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False).bags[0].tolist() == [[0.5, 2.5]]

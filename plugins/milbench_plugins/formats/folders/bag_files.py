@@ -21,6 +21,7 @@ from milbench.toolkit import (
 )
 from milbench_plugins.formats.folders import ARRAY_SUFFIXES
 from milbench_plugins.formats.folders.array_files import arrays_in, naming_damage
+from milbench_plugins.formats.tables.grouping import refuse_totals
 from milbench_plugins.formats.tables.limits import check_declared, check_width
 from milbench_plugins.formats.tables.numbers import is_missing, readings
 from milbench_plugins.formats.tables.text import TextTable
@@ -201,5 +202,7 @@ def _numbers_in(table: TextTable, reading: Reading) -> tuple[Array, list[str] | 
     wanted = {column: name for column, name in enumerate(table.heading.names) if is_wanted(column, name)}
     if not wanted:
         raise InputError(f"{table.source} has no column of numbers. Give each feature a column.")
+    values, first_column = table.read(list(wanted), [] if 0 in wanted else [0])
+    refuse_totals(table, first_column)
     names = list(wanted.values())
-    return table.read(list(wanted), [])[0], None if all(map(str.isdecimal, names)) else names
+    return values, None if all(map(str.isdecimal, names)) else names

@@ -18,7 +18,9 @@ class Grouping:
 
     def __init__(self, table: Table, roles: Mapping[str, int], columns: Mapping[int, Coded]) -> None:
         self.table, self.roles, self.columns = table, roles, columns
-        self._refuse_totals()
+        refuse_totals(
+            table, {roles[role]: columns[roles[role]] for role in ("bag", "label") if role in roles}
+        )
         ids = columns[roles["bag"]]
         if "" in ids.values:  # "NA" may be a name.
             problem = "the bag is missing. Every row needs one: fill it in, or remove the row."
@@ -27,16 +29,6 @@ class Grouping:
         self.first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(self.owners), prepend=-1))
         self.order = np.argsort(self.owners, kind="stable")
         self.ids = [str(ids.values[code]) for code in ids.codes[self.first_rows].tolist()]
-
-    def _refuse_totals(self) -> None:
-        """A row of sums would pass for one more bag, and the sum of the labels for one more class."""
-        columns = [self.roles[role] for role in ("bag", "label") if role in self.roles]
-        cells = [self.columns[column] for column in columns]
-        if all(cell[-1] == "" or (cell.codes == cell.codes[-1]).sum() == 1 for cell in cells):
-            for column, cell in zip(columns, cells, strict=True):
-                if _TOTALS.fullmatch(str(cell[-1])):
-                    problem = f'"{cell[-1]}" looks like a row of totals, and no instance. Remove the row.'
-                    raise self.table.error(len(cell.codes) - 1, column, problem)
 
     def stray_row(self, cells: Coded) -> int | None:
         """The first row whose value is not that of its bag's first row."""
@@ -66,3 +58,12 @@ class Grouping:
             except ValueError as error:
                 raise self.table.error(cells.first_row(value), column, str(error)) from None
         return Coded(cells.codes, values)
+
+
+def refuse_totals(table: Table, columns: Mapping[int, Coded]) -> None:
+    """A last row of sums would pass for one more instance. `columns` are those that would name it."""
+    if all(cells[-1] == "" or (cells.codes == cells.codes[-1]).sum() == 1 for cells in columns.values()):
+        for column, cells in columns.items():
+            if _TOTALS.fullmatch(str(cells[-1])):
+                problem = f'"{cells[-1]}" looks like a row of totals, and no instance. Remove the row.'
+                raise table.error(len(cells.codes) - 1, column, problem)
