@@ -89,7 +89,7 @@ def read_svmlight(
 
 def _read(path: Path, encoding: str) -> tuple[list[_Line], Any]:
     """The lines, and a sparse matrix with a column for every index from 0."""
-    source, lines, parts = _lines(path, encoding), [], []
+    source, lines, parts = _lines(path, encoding), list[_Line](), []
     while batch := list(islice(source, BATCH_LINES)):
         starts, pairs = zip(*batch, strict=True)
         parts.append(_pairs(path, starts, pairs))
