@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,14 +15,20 @@ _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
 def lines_of(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """The lines of a text file, which may be compressed. Every kind of line end becomes a line feed.
+    with opened(path, encoding) as file:
+        yield from file
+
+
+@contextmanager
+def opened(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """A text file, which may be compressed. Every kind of line end becomes a line feed.
 
     With no `encoding`, the file is UTF-8 and the user has no option that says otherwise.
     """
     try:
         codec = "utf-8-sig" if encoding is None or codecs.lookup(encoding).name == "utf-8" else encoding
         with io.TextIOWrapper(io.BufferedReader(pa.input_stream(path), 1 << 18), encoding=codec) as file:
-            yield from file
+            yield file
     except (UnicodeError, LookupError) as error:
         if isinstance(error, UnicodeDecodeError) and _is_binary(error.object):
             raise InputError(

@@ -14,7 +14,7 @@ from milbench_plugins.formats.tables.batched import BATCH_CELLS, Batch, RecordTa
 from milbench_plugins.formats.tables.delimited import Dialect, is_blank
 from milbench_plugins.formats.tables.described import describes_a_column, description_of
 from milbench_plugins.formats.tables.header import SEARCHED_ROWS, Record, find_heading, not_blank
-from milbench_plugins.formats.text_files import lines_of
+from milbench_plugins.formats.text_files import lines_of, opened
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 FEW_LINES = 70
@@ -115,13 +115,15 @@ class TextTable(RecordTable):
 
     def _pieces(self, line: int, count: int) -> Iterator[Piece]:
         """The text from this line on, about `count` lines at a time."""
-        source = islice(lines_of(self.path, self.encoding), line - 1, None)
-        while lines := list(islice(source, count)):
-            text = "".join(lines)
-            rest = list(_until_quote_closes(source)) if '"' in text and text.count('"') % 2 else []
-            text += "".join(rest)
-            yield Piece(line, text if text.endswith("\n") else f"{text}\n")
-            line += len(lines) + len(rest)
+        with opened(self.path, self.encoding) as file:
+            text = "".join(islice(file, line - 1, line - 1 + count))
+            size = len(text)
+            while text:
+                if '"' in text and text.count('"') % 2:
+                    text += "".join(_until_quote_closes(file))
+                yield Piece(line, text if text.endswith("\n") else f"{text}\n")
+                line += text.count("\n")
+                text = file.read(size) + file.readline()  # Far quicker than a string for each line.
 
     def _records_in(self, piece: Piece) -> Iterator[Record]:
         return not_blank(self._numbered_rows(piece))
