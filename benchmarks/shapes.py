@@ -1,9 +1,10 @@
 """Each learner's fit and predict on seven shapes of data, beside two floors. Name learners to run only those.
 
-A cell is the seconds to fit on three quarters of the bags and predict the rest, with one thread.
+A cell is the processor seconds to fit on three quarters of the bags and predict the rest, with one thread.
+`--task` draws other targets for the same shapes.
 """
 
-import sys
+import argparse
 import time
 from collections.abc import Mapping
 
@@ -34,33 +35,33 @@ def header(corner: str, shapes: Shapes) -> str:
     return f"| {corner} | {' | '.join(titles)} |\n|---|{'--:|' * len(shapes)}"
 
 
-def draw(name: str, shapes: Shapes = SHAPES) -> milbench.Dataset:
+def draw(name: str, shapes: Shapes = SHAPES, task: str = "classification") -> milbench.Dataset:
     bags, size, width = shapes[name]
     data = milbench.load(
-        "witnesses", bags=bags, bag_size=size, dims=10 if name == "sparse" else width, seed=77
+        "witnesses", bags=bags, bag_size=size, dims=10 if name == "sparse" else width, seed=77, task=task
     )
     rows = data.bags.instances
     if name == "sparse":
         rest = sparse.random_array((len(rows), width - 10), density=0.001, rng=77)
         rows = sparse.hstack([sparse.csr_array(rows * (rows > 1)), rest], format="csr")
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-    return milbench.Dataset(data.bags.with_instances(rows), data.labels, name)
+    return milbench.Dataset(data.bags.with_instances(rows), data.labels, name, task=task)
 
 
 def floors(data: milbench.Dataset) -> tuple[float, float]:
     """Seconds to sort each feature, and to multiply every training instance by every other in float32."""
     rows = data.bags.instances[: data.bags.n_instances * 3 // 4]
     single, sample = rows.astype(np.float32), min(rows.shape[0], 256)
-    start = time.perf_counter()
+    start = time.process_time()
     np.sort(rows.data if data.bags.is_sparse else rows, axis=0)
-    sorted_at = time.perf_counter()
+    sorted_at = time.process_time()
     for first in range(0, rows.shape[0], 1024):  # in tiles, so that the time is not that of new memory
         _ = single[:sample] @ single[first : first + 1024].T
-    return sorted_at - start, (time.perf_counter() - sorted_at) * rows.shape[0] / sample
+    return sorted_at - start, (time.process_time() - sorted_at) * rows.shape[0] / sample
 
 
-def main(*names: str) -> None:
-    data = [draw(name) for name in SHAPES]
+def main(names: list[str], task: str) -> None:
+    data = [draw(name, task=task) for name in SHAPES]
     print(header("Learner", SHAPES))
     with threadpool_limits(1):
         for title, times in zip(
@@ -76,13 +77,14 @@ def main(*names: str) -> None:
         ).scores
         failures = {"timeout": f"over {LIMIT_SECONDS}", "skipped": "–"}
         cells = (
-            f"{row.fit_seconds + row.predict_seconds:.2g}"
-            if row.status == "ok"
-            else failures.get(row.status, row.status)
+            f"{row.cpu_seconds:.2g}" if row.status == "ok" else failures.get(row.status, row.status)
             for row in scores.itertuples()
         )
         print(f"| `{name}` |", *(f"{cell} |" for cell in cells), flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--task", default="classification")
+    main(**vars(parser.parse_args()))
