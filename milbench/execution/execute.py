@@ -91,7 +91,7 @@ class _Ledger:
 
     def keep_in(self, store: Store, log: Log, facts: dict[str, Any]) -> dict[str, Any]:
         """Store every fold from now on, and take over those that still hold. Returns more provenance."""
-        self._kept_in, reuse = (store, log), Reuse(store, self._plan.settings.scheduler)
+        self._kept_in, reuse = (store, log), Reuse(store, self._plan.settings)
         datasets = {
             name: (problem.summary, {self._key(split): split for split in problem.splits})
             for name, problem in self._plan.problems.items()

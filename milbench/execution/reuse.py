@@ -8,6 +8,7 @@ from typing import Any
 
 from milbench.execution.dependencies import DependencyCheck
 from milbench.execution.gpus import visible_models
+from milbench.planning.settings import Settings
 from milbench.results.model import Model
 from milbench.results.outcome import Outcome
 from milbench.results.records import DataSummary
@@ -49,9 +50,9 @@ class Needs:
 
 
 class Reuse:
-    def __init__(self, store: Store, scheduler: Any) -> None:
-        self._store = store
-        self._check = DependencyCheck(cache(partial(_gpu_models, scheduler)))
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._check = DependencyCheck(cache(partial(_gpu_models, settings.scheduler)))
         self._refits = Counter[tuple[str, str]]()
 
     def find(
@@ -88,6 +89,11 @@ class Reuse:
     def _objection(self, fold: Stored, needs: Needs) -> str | None:
         if fold.status != "ok":
             return "they had failed"
+        outcome, settings = fold.outcome, self._settings
+        if settings.timeout and outcome.fit_seconds + outcome.predict_seconds > settings.timeout:
+            return "they ran past this run's timeout"
+        if settings.memory and outcome.peak_mb > settings.memory:
+            return "they took more than this run's memory"
         return self._check.first_change(fold.code) or needs.unmet_by(fold)
 
 

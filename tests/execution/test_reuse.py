@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 import zlib
 from pathlib import Path
 
@@ -219,3 +220,23 @@ def test_the_key_of_a_class_from_a_notebook_follows_its_code_and_not_its_place(o
 
     assert key(SCRIPT, "cell-1") == key(f"\n\nunused = {np.pi}\n{SCRIPT}", "cell-2")
     assert key(SCRIPT, "cell-1") != key(SCRIPT.replace(old, new), "cell-1")
+
+
+class Costly:
+    def fit(self, bags, labels):
+        self.table_ = np.ones(8_000_000)
+        time.sleep(0.3)
+
+    def predict(self, bags):
+        return [0] * len(bags)
+
+
+@pytest.mark.parametrize(("limit", "low", "high"), [("timeout", 0.1, 600), ("memory", 20, 4000)])
+def test_a_stored_fold_is_held_to_a_new_limit(tmp_path, limit, low, high):
+    def outcome(**options):
+        results = milbench.compare(Costly, DATA, protocol="hold-out", out=tmp_path, **options)
+        return results.scores.status[0], results.provenance["reuse"]["reused"]
+
+    assert outcome() == ("ok", 0)
+    assert outcome(**{limit: low}) == (limit, 0)
+    assert outcome(**{limit: high}) == ("ok", 1)
