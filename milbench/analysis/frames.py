@@ -94,8 +94,11 @@ def _with_rank_interval(table: pd.DataFrame, after: str, intervals: np.ndarray) 
 def pairs(
     run: Run, metric: str | None = None, rope: float = ROPE, focus: str | None = RUN_FOCUS, level: str = "bag"
 ) -> pd.DataFrame:
+    """Where the tasks have their own metrics, `ranked_by` tells their rows across data sets apart."""
+
     def table(standings: Standings) -> pd.DataFrame:
-        return pairwise_of(standings, focus, rope).frame()
+        frame = pairwise_of(standings, focus, rope).frame()
+        return frame.assign(ranked_by=standings.metric) if len(standings_of(run, metric)) > 1 else frame
 
     return _by_cohort(run, level, lambda view: _by_task(view, metric, table))
 

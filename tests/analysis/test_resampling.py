@@ -201,6 +201,10 @@ def test_each_task_of_a_mixed_run_is_ranked_by_its_own_metric():
     data = {"classes": "witnesses:bags=40", "values": "witnesses:bags=40,task=regression"}
     results = milbench.compare(["majority", "sil"], data, folds=3, jobs=1)
     assert results.leaderboard().groupby("dataset")["rank"].count().tolist() == [2, 2]
+    assert results.pairwise()[["dataset", "ranked_by"]].values.tolist() == [
+        ["classes", "accuracy"],
+        ["values", "rmse"],
+    ]
     assert "accuracy on classes" in results.verdict()
     assert "RMSE on values" in results.verdict()
 
