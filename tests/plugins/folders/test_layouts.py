@@ -248,6 +248,17 @@ def test_a_third_coordinate_is_no_feature_in_a_slides_file_either(tmp_path):
     assert (data.feature_names, data.bags.coordinates.tolist()) == (["a"], [[1, 2, 3]])
 
 
+@pytest.mark.parametrize("ignore", ["grade", 2])
+def test_a_column_with_a_word_in_a_slides_file_can_be_ignored_as_the_message_says(tmp_path, ignore):
+    (tmp_path / "s.csv").write_text("a,grade,b\n1,3,2\n3,high,4\n5,2,6\n")
+    with pytest.raises(InputError, match=r'"high" is not a number.*ignore='):
+        milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False)
+    data = milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False, ignore=ignore)
+    assert (data.feature_names, data.bags[0].tolist()) == (["a", "b"], [[1, 2], [3, 4], [5, 6]])
+    with pytest.raises(InputError, match="leaves no feature"):
+        milbench.load(tmp_path / "s.csv", suffix="csv", labelled=False, ignore=["a", "grade", "b"])
+
+
 def test_a_row_of_totals_in_a_slides_file_is_no_instance(tmp_path):
     (tmp_path / "s.csv").write_text("tile,a,b\nt1,1,2\nt2,3,4\nTotal,4,6\n")
     with pytest.raises(InputError, match=r'line 4, column "tile": "Total" looks like a row of totals'):

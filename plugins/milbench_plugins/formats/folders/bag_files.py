@@ -202,7 +202,14 @@ def _numbers_in(table: TextTable, reading: Reading) -> tuple[Array, list[str] | 
     wanted = {column: name for column, name in enumerate(table.heading.names) if is_wanted(column, name)}
     if not wanted:
         raise InputError(f"{table.source} has no column of numbers. Give each feature a column.")
-    values, first_column = table.read(list(wanted), [] if 0 in wanted else [0])
+    names = None if all(map(str.isdecimal, wanted.values())) else list(wanted.values())
+    with located(table.source):
+        ignored = set(feature_positions("ignore", reading.ignore, names, len(wanted)))
+        ignored -= set(_coordinate_columns(reading, names, len(wanted)))
+    # An ignored column may hold any text, so it is not read. Zeros keep its place until it is dropped.
+    read = {place: column for place, column in enumerate(wanted) if place not in ignored}
+    found, first_column = table.read(list(read.values()), [] if 0 in read.values() else [0])
     refuse_totals(table, first_column)
-    names = list(wanted.values())
-    return values, None if all(map(str.isdecimal, names)) else names
+    values = np.zeros((len(found), len(wanted)), found.dtype)
+    values[:, list(read)] = found
+    return values, names
