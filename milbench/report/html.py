@@ -6,7 +6,7 @@ from milbench.analysis.details import remarks
 from milbench.analysis.wording import spelt
 from milbench.phrases import counted
 from milbench.report import boards, charts, fits, origins, pairs, sweeps
-from milbench.report.page import Choice, Payload, render, write_page
+from milbench.report.page import Payload, Selector, render, write_page
 from milbench.report.rankings import Rankings
 from milbench.report.vega import colour
 from milbench.results.records import Run
@@ -23,10 +23,10 @@ def write_report(run: Run, metric: str | None, path: Path, force: bool = False) 
     learners = {name: row for row, name in enumerate(run.learners)}
     order = sorted(standings.order, key=lambda row: run.learners[row] != standings.focus)
     choices = {
-        "metric": Choice("Metric", {metric: metric for metric in rankings.metrics}),
-        "data": Choice("Data set", datasets | {title: title for title in rankings.test_sets}),
-        "a": Choice("Learner A", learners, order[0]),
-        "b": Choice("Learner B", learners, order[:2][-1]),
+        "metric": Selector("Metric", {metric: metric for metric in rankings.metrics}),
+        "data": Selector("Data set", datasets | {title: title for title in rankings.test_sets}),
+        "a": Selector("Learner A", learners, order[0]),
+        "b": Selector("Learner B", learners, order[:2][-1]),
     }
     texts = {metric: rankings.head_to_head(metric) for metric in rankings.metrics}
     payload = Payload(choices, pairs=texts, colours=[colour(row) for row in learners.values()])

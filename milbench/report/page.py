@@ -18,7 +18,7 @@ from milbench.report import vega
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selector:
     """A menu at the top of the page. `options` holds what the template gets, by the text that is shown."""
 
     label: str
@@ -29,7 +29,7 @@ class Choice:
 class Payload:
     """All that a page's script needs, compressed."""
 
-    def __init__(self, choices: dict[str, Choice], **content: Any) -> None:
+    def __init__(self, choices: dict[str, Selector], **content: Any) -> None:
         self.choices, self.content = choices, content
         self.views: list[dict[str, str]] = []
 
