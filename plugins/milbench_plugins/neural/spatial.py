@@ -60,4 +60,9 @@ def _coordinates(side: Mapping[str, Array]) -> Array:
             "This network needs each instance's coordinates, and these bags have none. Load files that hold "
             "them, or pass coordinates= to the Dataset."
         )
+    if not np.isfinite(side["coordinates"]).all():
+        raise InputError(
+            "This network needs each instance's coordinates, and some are missing. Fill them in, or leave "
+            "those instances out."
+        )
     return side["coordinates"]

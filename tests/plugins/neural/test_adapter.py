@@ -161,6 +161,9 @@ def test_a_module_gets_each_instances_own_coordinates_unscaled_or_says_that_ther
     bags = milbench.Dataset(rows, labels, coordinates=places).bags
     learner = milbench.learner("torch-module", module=Leftmost, epochs=8, learning_rate=0.1, random_state=0)
     assert learner.fit(bags, labels).score(bags[::-1], labels[::-1]) > 0.9
+    places[3, 1] = np.nan
+    with pytest.raises(milbench.InputError, match="some are missing"):
+        learner.predict(milbench.Dataset(rows, labels, coordinates=places).bags)
     with pytest.raises(milbench.InputError, match="needs each instance's coordinates"):
         learner.predict(rows)
 
