@@ -229,16 +229,21 @@ def test_state_in_a_default_argument_is_named_and_a_harmless_cache_is_no_fault()
             seen.append(super().fit(bags, labels).weights_)
             self.weights_ = np.mean(seen, axis=0)
 
+    class AveragesByKeyword(Sound):
+        def fit(self, bags, labels, *, seen=[]):  # noqa: B006
+            seen.append(super().fit(bags, labels).weights_)
+            self.weights_ = np.mean(seen, axis=0)
+
     class Caches(Sound):
         pooled = {}
 
         def pool(self, bags):
             return np.array([self.pooled.setdefault(bag.tobytes(), bag.max(axis=0)) for bag in bags])
 
-    with pytest.raises(
-        AssertionError, match=r"1 of 12 .*\nstateless .* a default argument of .*Averages.fit"
-    ):
-        check(Averages)
+    for faulty in (Averages, AveragesByKeyword):
+        named = rf"1 of 12 .*\nstateless .* a default argument of .*{faulty.__name__}.fit"
+        with pytest.raises(AssertionError, match=named):
+            check(faulty)
     check(Caches)
 
 
