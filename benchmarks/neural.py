@@ -46,7 +46,7 @@ def plain_loop(bags: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], l
     from torchmil.models import ABMIL
 
     torch.manual_seed(0)
-    layers = nn.Sequential(nn.Linear(WIDTH, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
+    layers = nn.Sequential(nn.Linear(WIDTH, 128), nn.ReLU())
     model = ABMIL((WIDTH,), att_dim=64, feat_ext=layers)
     optimiser = torch.optim.Adam(model.parameters())
     rows, targets = torch.from_numpy(bags), torch.from_numpy(labels)

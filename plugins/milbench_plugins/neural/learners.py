@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from milbench import Bags, InputError
-from milbench.toolkit import COUNT, Floats, Range, check_value
+from milbench.toolkit import COUNT, Array, Floats, Ints, Range, check_value
 from milbench_plugins.neural.base import LARGE_BAG, NeuralLearner, dropout_rate, is_large
 from milbench_plugins.neural.batches import Batch
 from milbench_plugins.neural.networks import AttentionNetwork, BagNetwork, InstanceNetwork, Network
 from milbench_plugins.neural.objectives import Objective
+from milbench_plugins.neural.training import SEARCHED_SIZE
 
 
 class PoolingLearner(NeuralLearner):
@@ -24,13 +26,13 @@ class PoolingLearner(NeuralLearner):
     }
     state_version = 2
 
-    hidden: int | Sequence[int]
+    hidden: int | Sequence[int] | str
     dropout: float | str
     gradient_instances: int | str
 
     def __init__(
         self,
-        hidden: int | Sequence[int] = (128, 128),
+        hidden: int | Sequence[int] | str = (128, 128),
         dropout: float | str = "auto",
         epochs: int = 100,
         early_stopping: bool = True,
@@ -54,10 +56,18 @@ class PoolingLearner(NeuralLearner):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        if not self._widths():
+        if not isinstance(self.hidden, list | tuple):
+            check_value(type(self).__name__, "hidden", self.hidden, COUNT, "auto")
+        elif not self.hidden:
             raise InputError(f"{type(self).__name__}: hidden needs at least one width, as in [128, 64].")
-        for width in self._widths():
-            check_value(type(self).__name__, "each width in hidden", width, COUNT)
+        else:
+            for width in self.hidden:
+                check_value(type(self).__name__, "each width in hidden", width, COUNT)
+
+    def learn(self, bags: Bags, labels: Array, groups: Ints | None = None) -> None:
+        self.widths_ = self._widths_for(bags)
+        super().learn(bags, labels, groups)
+        self.facts_["hidden"] = self.widths_
 
     def focus_for(self, bags: Bags) -> int | None:
         if isinstance(self.gradient_instances, str):
@@ -71,11 +81,14 @@ class PoolingLearner(NeuralLearner):
         # In single precision, rounding depends on the other bags of a block. Large bags are scored alone.
         return torch.float32 if is_large(bags) else torch.float64
 
-    def _widths(self) -> list[Any]:
-        return list(self.hidden) if isinstance(self.hidden, list | tuple) else [self.hidden]
+    def _widths_for(self, bags: Bags) -> list[int]:
+        if isinstance(self.hidden, str):
+            # With a second layer, attention learns large bags by heart before it finds their witnesses.
+            return [128] if bags.sizes.mean() >= SEARCHED_SIZE else [128, 128]
+        return [int(width) for width in np.atleast_1d(self.hidden)]
 
     def _shape(self, n_features: int, objective: Objective) -> tuple[int, int, list[int], float]:
-        return n_features, objective.n_outputs, self._widths(), dropout_rate(self.dropout, n_features)
+        return n_features, objective.n_outputs, self.widths_, dropout_rate(self.dropout, n_features)
 
 
 class InstanceNet(PoolingLearner):
@@ -118,7 +131,7 @@ class Attention(PoolingLearner):
         self,
         gated: bool = False,
         attention_width: int = 64,
-        hidden: int | Sequence[int] = (128, 128),
+        hidden: int | Sequence[int] | str = "auto",
         dropout: float | str = "auto",
         epochs: int = 100,
         early_stopping: bool = True,

@@ -85,3 +85,14 @@ def test_dropout_on_large_bags_has_its_rate_and_leaves_the_kept_bags_whole(posit
     assert np.mean(seen == 0) == pytest.approx(0.25, abs=0.05)
     np.testing.assert_allclose(seen[seen != 0], given[seen != 0] / 0.75, rtol=1e-6)
     np.testing.assert_array_equal(feed.batch(positions).instances, given)
+
+
+def test_attention_learns_survival_from_eighty_slides():
+    """The tumour multiplies the hazard by 6, and knowing it gives a c-index of about 0.68."""
+    data = milbench.load("slides", bags=280, patients=280, bag_size=160, dims=16, witness_rate=0.1, seed=9)
+    rng = np.random.default_rng(9)
+    times, events = rng.exponential(np.where(data.labels, 10, 60)), rng.random(280) < 0.8
+    targets = milbench.Dataset(data.bags, times, events=events).labels
+    learner = milbench.learner("attention", task="survival", random_state=0).fit(data.bags[:80], targets[:80])
+    assert learner.facts_["hidden"] == [128]
+    assert learner.score(data.bags[80:], targets[80:]) > 0.62
