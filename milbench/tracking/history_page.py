@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from milbench.report.page import Choice, Payload, write_page
+from milbench.report.page import Payload, Selector, write_page
 from milbench.report.vega import Chart, Spec, axis, colour, layer, lines
 from milbench.tracking.history_tables import (
     Series,
@@ -38,7 +38,7 @@ def write_history(history: History, path: Path, force: bool = False) -> None:
     write_page(
         path,
         "history.html",
-        Payload({"subject": Choice("Benchmark", subjects, next(moved, 0))}),
+        Payload({"subject": Selector("Benchmark", subjects, next(moved, 0))}),
         force,
         summary=summary(history),
         notes=history.notes,
