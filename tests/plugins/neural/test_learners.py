@@ -124,7 +124,12 @@ def test_fits_on_noise_wait_out_the_plateau_and_most_are_marked(data):
 
 def test_a_fit_says_how_it_was_trained(fitted):
     curve, watched = fitted.training_curve_, len(fitted.held_out_losses_)
-    assert fitted.facts_ == {"precision": "float32", "gradient_instances": "all", "epochs": len(curve)}
+    assert fitted.facts_ == {
+        "precision": "float32",
+        "gradient_instances": "all",
+        "epochs": len(curve),
+        "hidden": [128, 128],
+    }
     assert curve[-1, 0] < curve[0, 0] / 2
     assert curve[:watched, 1].tolist() == fitted.held_out_losses_
     assert np.isnan(curve[watched:, 1]).all()
