@@ -9,7 +9,6 @@ import pandas as pd
 from rich.console import Console
 
 from milbench.analysis import frames
-from milbench.analysis.leaderboard import Standings
 from milbench.analysis.pairwise import ROPE, RUN_FOCUS
 from milbench.errors import InputError
 from milbench.parameters import Range, check_value
@@ -69,7 +68,7 @@ class Results(Run):
 
     def friedman(self, metric: str | None = None) -> tuple[float, float]:
         """Friedman's statistic and its p-value; NaN short of two data sets and three learners."""
-        return Standings(self._having(metric), metric).friedman
+        return frames.standings_of(self._having(metric), metric)[0].friedman
 
     def verdict(self, metric: str | None = None, *, focus: str | None = RUN_FOCUS, level: str = "bag") -> str:
         """Who is better, by how much, and what the run cannot tell."""

@@ -29,7 +29,14 @@ from milbench.toolkit import (
     inner_folds,
 )
 from milbench_plugins.neural import devices
-from milbench_plugins.neural.batches import BATCH_INSTANCES, Batch, as_tensor, scoring_blocks, sides_of
+from milbench_plugins.neural.batches import (
+    BATCH_INSTANCES,
+    LARGE_BAG,
+    Batch,
+    as_tensor,
+    scoring_blocks,
+    sides_of,
+)
 from milbench_plugins.neural.feed import Feed
 from milbench_plugins.neural.networks import InstanceNetwork, Network
 from milbench_plugins.neural.objectives import Objective, objective_for
@@ -38,8 +45,6 @@ from milbench_plugins.neural.training import Schedule, Trainer
 
 HELD_OUT_PARTS = 5
 """Early stopping watches one in this many of the training bags."""
-LARGE_BAG = 256
-"""Bags are large when they average more instances than this."""
 
 
 class NeuralLearner(InstanceClassifier, LogOddsClassifier):

@@ -13,6 +13,8 @@ from milbench.toolkit import Array, Ints, Matrix, offsets_of
 
 BATCH_INSTANCES = 8192
 """A training batch holds few enough bags to have at most this many instances on average, or else one bag."""
+LARGE_BAG = 256
+"""Bags are large when they average more instances than this."""
 _MAX_MODE = 2
 
 

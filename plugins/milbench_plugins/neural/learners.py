@@ -8,8 +8,8 @@ import torch
 
 from milbench import Bags, InputError
 from milbench.toolkit import COUNT, Array, Floats, Ints, Range, check_value
-from milbench_plugins.neural.base import LARGE_BAG, NeuralLearner, dropout_rate, is_large
-from milbench_plugins.neural.batches import Batch
+from milbench_plugins.neural.base import NeuralLearner, dropout_rate, is_large
+from milbench_plugins.neural.batches import LARGE_BAG, Batch
 from milbench_plugins.neural.networks import AttentionNetwork, BagNetwork, InstanceNetwork, Network
 from milbench_plugins.neural.objectives import Objective
 from milbench_plugins.neural.training import SEARCHED_SIZE

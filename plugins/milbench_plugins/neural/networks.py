@@ -8,12 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from milbench.toolkit import Ints
-from milbench_plugins.neural.batches import Batch
+from milbench_plugins.neural.batches import LARGE_BAG, Batch
 from milbench_plugins.neural.objectives import Objective
 
 _MASKS = 64
-_MANY_ROWS = 256
-"""Where bags average so many instances, those share their dropout masks."""
 _SHARPNESS = 2.0
 """In mi-Net's gradient, an instance weighs exp(-this x the amount by which its logit trails the best)."""
 
@@ -65,7 +63,7 @@ class PoolingNetwork(Network):
         """
         rows = batch.instances
         if self.training and self.dropout:
-            if rows.is_sparse or len(rows) < _MANY_ROWS * (len(batch.offsets) - 1):
+            if rows.is_sparse or len(rows) < LARGE_BAG * (len(batch.offsets) - 1):
                 rows = dropped(rows, self.dropout)
             else:
                 _drop_in_place(rows, self.dropout)

@@ -210,6 +210,8 @@ def _numbers_in(table: TextTable, reading: Reading) -> tuple[Array, list[str] | 
     read = {place: column for place, column in enumerate(wanted) if place not in ignored}
     found, first_column = table.read(list(read.values()), [] if 0 in read.values() else [0])
     refuse_totals(table, first_column)
+    if not ignored:
+        return found, names
     values = np.zeros((len(found), len(wanted)), found.dtype)
     values[:, list(read)] = found
     return values, names
